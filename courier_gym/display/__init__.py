@@ -1,0 +1,1 @@
+"""Maps, animations and reports."""

@@ -1,0 +1,122 @@
+"""What an environment with a Discrete action supplies. The three adapters only translate it."""
+
+import secrets
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from courier_gym.draws import check_split, first_key
+from courier_gym.errors import CourierGymError, unknown
+from courier_gym.storage import Array
+
+Step = tuple[Any, float, bool, bool, dict[str, Any]]
+
+
+class Episodes(ABC):
+    """`count` independent episodes side by side, each determined by its key."""
+
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
+    scenario_name: str
+    public: ClassVar[tuple[str, ...]] = ()  # what agents may read, as attributes of `env.unwrapped`
+
+    def __init__(self, count: int, split: str) -> None:
+        self.count = count
+        self.split = check_split(split)
+        self.keys = np.zeros(count, np.int64)  # `restart` adds 1 before it deals an episode
+        self.seeds = [0] * count
+        for index in range(count):
+            self.seed(index, secrets.randbits(63))
+
+    def seed(self, index: int, seed: int) -> None:
+        self.seeds[index] = seed
+        self.keys[index] = first_key(seed, self.split)
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """Every setting that shapes an episode, as JSON values."""
+
+    @abstractmethod
+    def metrics(self, index: int) -> dict[str, float]:
+        """The measures of the episode so far."""
+
+    @abstractmethod
+    def render(self, index: int, mode: str) -> Any:
+        """Text for "ansi", an image for "rgb_array"."""
+
+
+class Core(Episodes):
+    """Episodes with a Discrete action. `restart` and `step` write into the arrays below, a row an episode."""
+
+    action_space: spaces.Discrete[Any]
+    observations: Array
+
+    def __init__(self, count: int, split: str) -> None:
+        super().__init__(count, split)
+        self.rewards = np.zeros(count)
+        self.terminated = np.zeros(count, np.bool_)
+        self.truncated = np.zeros(count, np.bool_)
+        self.infos: dict[str, Array] = {}
+
+    @abstractmethod
+    def restart(self, chosen: Array) -> None:
+        """Start the next episode where the mask is true. It writes observations and infos alone."""
+
+    @abstractmethod
+    def step(self, actions: Array, chosen: Array) -> None:
+        """Take int64 actions, known to be in range, where the mask is true."""
+
+    def restart_one(self) -> tuple[Any, dict[str, Any]]:
+        """`restart` for a single env. Override this and `step_one` where their overhead matters."""
+        self.restart(np.ones(1, np.bool_))
+        return self.observations[0].copy(), self.info(0)
+
+    def step_one(self, action: int) -> Step:
+        self.step(np.array([action]), np.ones(1, np.bool_))
+        flags = bool(self.terminated[0]), bool(self.truncated[0])
+        return self.observations[0].copy(), float(self.rewards[0]), *flags, self.info(0)
+
+    def info(self, index: int) -> dict[str, Any]:
+        return {
+            key: rows[index].copy() if rows.ndim > 1 else rows.item(index) for key, rows in self.infos.items()
+        }
+
+    def action_masks(self) -> Array:
+        if "action_mask" in self.infos:
+            return self.infos["action_mask"].astype(np.bool_)
+        return np.ones((self.count, int(self.action_space.n)), np.bool_)
+
+    def check_action(self, action: Any) -> int:
+        last = int(self.action_space.n) - 1
+        problem = (
+            f"the action must be a whole number from 0 to {last}, not {' '.join(repr(action).split()):.60}"
+        )
+        if isinstance(action, np.ndarray) and action.ndim == 0:
+            action = action.item()
+        if not isinstance(action, int | np.integer):
+            raise CourierGymError(f"{problem}.")
+        if not 0 <= action <= last:
+            raise CourierGymError(f"{problem}; the nearest valid action is {0 if action < 0 else last}.")
+        return int(action)
+
+
+class Face:
+    """What single and vector envs share: the core's public attributes, and the render modes."""
+
+    core: Any
+    metadata: dict[str, Any]
+
+    def adopt(self, core: Episodes, render_mode: str | None) -> None:
+        if render_mode is not None and render_mode not in self.metadata["render_modes"]:
+            raise unknown("render_mode", render_mode, self.metadata["render_modes"])
+        self.core = core
+        self.render_mode = render_mode
+        self.scenario_name = core.scenario_name
+        for name in core.public:
+            setattr(self, name, getattr(core, name))
+
+    def parameters(self) -> dict[str, Any]:
+        """Every setting that shapes an episode."""
+        return dict(self.core.parameters())

@@ -1,0 +1,1 @@
+"""Finding agents, playing episodes and judging the results."""

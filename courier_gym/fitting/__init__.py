@@ -1,0 +1,1 @@
+"""From an order log to a city, and checks of that city against newer orders."""

@@ -1,0 +1,1 @@
+"""What the environments play: zone scenarios, cities and their days."""

@@ -1,0 +1,51 @@
+"""One day's orders, shifts and weather, fixed before play. Minute 0 is local midnight."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from courier_gym.storage import Array
+
+DAY_MINUTES = 1440  # orders are placed before this minute
+CLOSING = DAY_MINUTES + 120  # an order not collected by now is lost; no day differs, so it tells nothing
+QUARTERS = 96
+HOURS = 24
+ANY_NUMBER = 99  # the capacity of a courier whose bundles have no limit
+
+ORDER = np.dtype(
+    [
+        ("placed", np.int64),  # minute; a day's orders are sorted by it
+        ("ready", np.int64),  # minute that the kitchen quotes, no earlier than `placed`
+        ("restaurant", np.int64),  # row of the map's restaurants
+        ("x", np.float64),  # drop-off, metres east
+        ("y", np.float64),  # drop-off, metres north
+        ("segment", np.int64),  # row of the city's segments
+        ("promise", np.float64),  # minutes from placement
+    ]
+)
+SHIFT = np.dtype(
+    [
+        ("on", np.int64),  # minute
+        ("off", np.int64),  # last minute at which a pickup is allowed
+        ("x", np.float64),  # starting point, metres
+        ("y", np.float64),
+        ("speed", np.float64),  # straight-line metres a minute on empty, dry roads
+        ("capacity", np.int64),  # orders in one bundle
+    ]
+)
+
+
+def no_names() -> Array:
+    return np.zeros(0, str)
+
+
+@dataclass(frozen=True, eq=False)
+class Day:
+    orders: Array  # (orders,) of ORDER
+    shifts: Array  # (couriers,) of SHIFT
+    forecast: Array  # (QUARTERS, zones) orders expected in a quarter-hour, from what was known at its start
+    rain: Array = field(default_factory=lambda: np.zeros(HOURS))  # (HOURS,) from 0, dry, to 1, a downpour
+    weekday: int = 0  # Monday is 0
+    name: str = ""  # a logged day's date or file
+    order_names: Array = field(default_factory=no_names)  # the log's ids, where it has them
+    courier_names: Array = field(default_factory=no_names)

@@ -1,0 +1,64 @@
+"""From a name or a folder to a scenario."""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from courier_gym import storage
+from courier_gym.errors import CourierGymError, unknown
+from courier_gym.scenarios.city import City
+from courier_gym.scenarios.zone_presets import ZONE_PRESETS
+from courier_gym.scenarios.zones import ZoneScenario
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+CITY_FILE = "city.npz"
+CITY_PRESETS = ("tiny", "dinner-rush", "shortage", "storm", "metropolis")
+PRESET_FOLDER = Path(__file__).with_name("presets")
+
+
+def load_scenario(source: "str | PathLike[str] | City | ZoneScenario") -> City | ZoneScenario:
+    """A preset by name, a folder written by `fit`, or a Grubhub instance folder."""
+    if isinstance(source, City | ZoneScenario):
+        return source
+    if isinstance(source, str) and source in ZONE_PRESETS:
+        return ZONE_PRESETS[source]()
+    if isinstance(source, str) and source in CITY_PRESETS:
+        return _city_preset(source)
+    if not isinstance(source, str) and not hasattr(source, "__fspath__"):
+        raise CourierGymError(f"a scenario is a preset's name or a folder, not {source!r:.60}.")
+    folder = Path(source)
+    if (folder / CITY_FILE).exists():
+        return storage.load(City, folder / CITY_FILE)
+    if _is_grubhub(folder):
+        from courier_gym.scenarios.grubhub import read_instance
+
+        return read_instance(folder)
+    if folder.exists():
+        raise CourierGymError(
+            f"{folder} is not a scenario: `courier-gym fit LOG --out DIR` makes one from a log."
+        )
+    beside = [
+        str(path) for path in folder.parent.glob("*") if (path / CITY_FILE).exists() or _is_grubhub(path)
+    ]
+    raise unknown("scenario", str(source), [*ZONE_PRESETS, *CITY_PRESETS, *sorted(beside)])
+
+
+def load_city(source: "str | PathLike[str] | City | ZoneScenario") -> City:
+    scenario = load_scenario(source)
+    if not isinstance(scenario, City):
+        raise CourierGymError(
+            f"{scenario.name!r} has zones but no map, so only CourierAllocation-v0 plays it. "
+            f"Cities: {', '.join(CITY_PRESETS)}, or a folder."
+        )
+    return scenario
+
+
+@functools.cache
+def _city_preset(name: str) -> City:
+    return storage.load(City, PRESET_FOLDER / f"{name}.npz")
+
+
+def _is_grubhub(folder: Path) -> bool:
+    return (folder / "instance_parameters.txt").exists() or (folder / "orders.txt").exists()

@@ -1,0 +1,78 @@
+"""A city's parameters. Each is a keyword of `gym.make` and a key of `--set`."""
+
+from dataclasses import dataclass
+
+from courier_gym.parameters import check_parameters, number, switch
+from courier_gym.scenarios.day import ANY_NUMBER
+
+
+@dataclass(frozen=True)
+class Checked:
+    def __post_init__(self) -> None:
+        check_parameters(self)
+
+
+@dataclass(frozen=True)
+class Rules(Checked):
+    """With every switch off, as by default, these are the Grubhub rules."""
+
+    pickup_minutes: int = number(4, 0, 60, "service time at a restaurant", whole=True)
+    dropoff_minutes: int = number(4, 0, 60, "service time at a door", whole=True)
+    target_minutes: float = number(
+        40, 1, 600, "click-to-door target, and the promise where there is no model"
+    )
+    pay_per_order: float = number(10, 0, 1e6, "a courier's pay for one delivery")
+    pay_per_hour: float = number(15, 0, 1e6, "guaranteed pay for an hour on shift")
+
+    traffic: bool = switch(False, "travel slows by hour and weather, with noise")
+    travel_noise: float = number(0.12, 0, 1, "standard deviation of a trip's log duration")
+    rain_slowdown: float = number(0.35, 0, 5, "share that a downpour adds to travel times")
+
+    late_kitchens: bool = switch(False, "some orders are ready later than quoted")
+    late_share: float = number(0.2, 0, 1, "share of orders that are late")
+    late_minutes: float = number(5, 0, 120, "mean delay of a late order")
+
+    cancellations: bool = switch(False, "customers cancel an uncollected order when kept waiting")
+    patience_minutes: float = number(30, 1, 600, "mean wait past the promise before a customer cancels")
+
+    declines: bool = switch(False, "couriers decline some offers, and far ones more often")
+    decline_share: float = number(0.03, 0, 1, "chance of declining an offer at the door")
+    decline_per_km: float = number(0.02, 0, 1, "added chance for each km to the restaurant")
+
+    breaks: bool = switch(False, "couriers must rest")
+    break_after_minutes: int = number(180, 10, 1440, "minutes on duty after which a break is due", whole=True)
+    break_minutes: int = number(20, 1, 240, "length of a break", whole=True)
+
+    pickup_limit: bool = switch(False, "couriers take no order from a restaurant that is too far")
+    max_pickup_km: float = number(5, 0, 1000, "that distance")
+
+
+@dataclass(frozen=True)
+class Costs(Checked):
+    """A day's cost is avoidable minutes, weighted by segment, plus these parts."""
+
+    broken_promise_cost: float = number(5, 0, 1000, "cost of a broken promise, in minutes")
+    lost_order_cost: float = number(0, 0, 10_000, "cost of a lost order, on top of its 120 minutes")
+    empty_km_cost: float = number(0.1, 0, 1000, "cost of a km driven empty, in minutes")
+
+
+@dataclass(frozen=True)
+class WhatIf(Checked):
+    """Changes to the days that a city deals."""
+
+    replay: bool = switch(False, "play the logged days instead of generating new ones")
+    demand_scale: float = number(1, 0, 20, "multiplies the number of orders")
+    fleet_scale: float = number(1, 0, 20, "multiplies the number of shifts")
+    fleet: int | None = number(None, 0, 200_000, "number of shifts a day, before fleet_scale", whole=True)
+    speed_scale: float = number(1, 0.1, 10, "multiplies every courier's speed")
+    capacity: int | None = number(None, 1, ANY_NUMBER, "orders in one bundle, for every courier", whole=True)
+    extra_prep_minutes: int = number(0, -60, 120, "added to every preparation time", whole=True)
+    rain: float | None = number(None, 0, 1, "rain all day, from 0, dry, to 1, a downpour")
+
+
+@dataclass(frozen=True)
+class OneCourier(Checked):
+    """How `CourierAllocation-v0` scales a city down to one courier."""
+
+    step_minutes: float = number(10, 1, 120, "length of one step")
+    demand_share: float = number(0.1, 1e-7, 100, "share of the city's orders that come to the courier")

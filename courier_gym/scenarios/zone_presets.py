@@ -1,0 +1,1 @@
+ZONE_PRESETS = {}

@@ -1,0 +1,1 @@
+"""The rules, compiled, and free of any RL or plotting library."""

@@ -1,0 +1,56 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+# The tests run in several processes, and a thread pool in each would fight the others.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"no test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data."""
+    if "COURIER_GYM_DATA" not in os.environ:
+        pytest.skip("COURIER_GYM_DATA is not set: see docs/data.md")
+    return Path(os.environ["COURIER_GYM_DATA"])
+
+
+@pytest.fixture
+def open_page():
+    """Open an HTML file in headless Chromium. The test fails on a console error or a network request."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    problems = []
+
+    def refuse(route):
+        problems.append(f"request for {route.request.url}")
+        route.abort()
+
+    def open_file(path, width=1200):
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.route(lambda url: url != path.as_uri() and not url.startswith("data:"), refuse)
+        page.goto(path.as_uri())
+        return page
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
+        )
+        yield open_file
+        browser.close()
+    assert problems == []
