@@ -1,0 +1,83 @@
+"""Train, calibration and test parts, and the rule that picks a model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from courier_gym.errors import CourierGymError, unknown
+from courier_gym.storage import Array
+
+Model = TypeVar("Model")
+
+PARTS = ("train", "calibration", "test")
+_CLEAR_GAIN = 0.01  # of the loss; with enough rows, any gain at all would pass the test below
+_BLOCKS = 20  # errors close in time are alike, so the standard error comes from blocks of rows
+
+
+@dataclass(frozen=True)
+class Score:
+    """One candidate's measures on the test part, which had no say in the choice."""
+
+    candidate: str
+    measures: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Generic[Model]):
+    model: Model
+    chosen: str
+    scores: tuple[Score, ...]  # the baseline first; empty without a test part
+
+    @property
+    def measures(self) -> dict[str, float]:
+        """The chosen candidate's."""
+        return next((score.measures for score in self.scores if score.candidate == self.chosen), {})
+
+    def __str__(self) -> str:
+        lines = [
+            f"{score.candidate:<18}"
+            + "".join(f"  {name} {value:.3f}" for name, value in score.measures.items())
+            + ("  <- used" if score.candidate == self.chosen else "")
+            for score in self.scores
+        ]
+        return "\n".join(lines) or f"{self.chosen}, not tested"
+
+
+def split_rows(count: int, parts: Iterable[str] | None) -> tuple[Array, Array, Array]:
+    """The rows of each part: as `parts` labels them, or else the first 60%, the next 20% and the last 20%."""
+    if parts is None:
+        train, calibration, test = np.split(np.arange(count), [round(0.6 * count), round(0.8 * count)])
+        return train, calibration, test
+    labels = np.asarray(parts)
+    if labels.shape != (count,):
+        raise CourierGymError(f"parts must name one of {', '.join(PARTS)} for each of the {count:,} rows.")
+    train, calibration, test = (np.flatnonzero(labels == part) for part in PARTS)
+    if len(train) + len(calibration) + len(test) < count:
+        raise unknown("part", next(str(label) for label in labels if label not in PARTS), PARTS)
+    return train, calibration, test
+
+
+def simplest_first(candidates: Sequence[str], known: Sequence[str]) -> list[str]:
+    for name in candidates or [""]:
+        if name not in known:
+            raise unknown("candidate", name, known)
+    return [name for name in known if name in candidates]
+
+
+def simplest_unbeaten(losses: Mapping[str, Array]) -> str:
+    """The first candidate that no other clearly beats. Each has one loss a row, in time order."""
+    return next(
+        name
+        for name, own in losses.items()
+        if not any(_clearly_beats(other, own) for other in losses.values())
+    )
+
+
+def _clearly_beats(challenger: Array, holder: Array) -> bool:
+    gains = np.array(
+        [block.mean() for block in np.array_split(holder - challenger, min(_BLOCKS, len(holder)))]
+    )
+    standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(gains.mean() > max(2 * standard_error, _CLEAR_GAIN * holder.mean()))
