@@ -109,7 +109,7 @@ def _complete_rows(part: Table, features: Sequence[str], target: str, name: str)
     complete = np.isfinite(inputs).all(axis=1)
     if complete.sum() < FEWEST_ROWS:
         raise CourierGymError(
-            f"the {name} part has {complete.sum()} complete rows, and a delivery-time model needs {FEWEST_ROWS}."
+            f"the {name} part has {complete.sum()} complete rows, and the model needs {FEWEST_ROWS}."
         )
     return inputs[complete], part[target][complete]
 

@@ -17,7 +17,7 @@ _LAST_MINUTES, _LAST_HOUR, _LAST_HOURS = _WINDOWS
 
 @dataclass(frozen=True, eq=False)
 class DemandModel:
-    """`DemandModel(profile)` scales the profile by the last hours' ratio of orders seen to orders expected."""
+    """`DemandModel(profile)` scales the profile by the last hours' ratio of seen to expected orders."""
 
     profile: Array  # (7 weekdays, or 1 for all alike, 96, zones) mean orders; all zero without history
     follows_today: bool = True  # false leaves the profile as it is

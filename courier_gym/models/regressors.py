@@ -50,11 +50,12 @@ class Forest:
 
 def fit_line(features: Array, target: Array, weights: Array | None = None) -> Line:
     """Least squares. A constant or repeated feature does no harm."""
-    centre, level = np.average(features, axis=0, weights=weights), np.average(target, weights=weights)
+    shares = np.full(len(target), 1 / len(target)) if weights is None else weights / weights.sum()
+    centre, level = shares @ features, shares @ target
     spread = np.ptp(features, axis=0)
     spread[spread == 0] = np.inf
     scaled = (features - centre) / spread
-    weighted = scaled.T if weights is None else scaled.T * weights
+    weighted = scaled.T * shares
     slopes = np.linalg.pinv(weighted @ scaled, 1e-10) @ (weighted @ (target - level)) / spread
     return Line(float(level - centre @ slopes), slopes)
 
