@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from courier_gym.evaluation.weights import Weights
 
+ANY_ENV = "*"  # among an agent's `env_ids`: it also plays other packages' envs
+
 
 class Agent(Protocol):
     """Anything with `act`. If it also has `reset(seed)`, that is called before each episode."""

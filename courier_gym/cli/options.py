@@ -1,0 +1,83 @@
+"""The options that several commands share, and how they print."""
+
+import contextlib
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import typer
+
+from courier_gym.errors import CourierGymError
+
+EnvArgument = Annotated[str, typer.Argument(metavar="ENV", help="An environment's id: see `list`.")]
+ScenarioOption = Annotated[
+    str | None, typer.Option("--scenario", metavar="S", help="A preset, a fitted city or a Grubhub folder.")
+]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a scenario's parameter.")
+]
+SeedOption = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed gives the same result.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False, "none": None}
+
+
+def setting_lists(pairs: list[str] | None) -> dict[str, list[Any]]:
+    """Each `--set KEY=A,B` as its key and its values."""
+    lists: dict[str, list[Any]] = {}
+    for pair in pairs or ():
+        key, _, values = (part.strip() for part in pair.partition("="))
+        if not key or not all(values.split(",")):
+            raise CourierGymError(f"--set takes KEY=VALUE, not {pair!r}.")
+        key = key.replace("-", "_")
+        if key in lists:
+            raise CourierGymError(f"--set names {key} twice.")
+        lists[key] = [_typed(value.strip()) for value in values.split(",")]
+    return lists
+
+
+def env_kwargs(scenario: str | None, pairs: list[str] | None) -> dict[str, Any]:
+    """`--scenario` and `--set` as the keywords of one env."""
+    kwargs = {} if scenario is None else {"scenario": scenario}
+    for key, values in setting_lists(pairs).items():
+        if len(values) > 1:
+            raise CourierGymError(f"--set {key} has {len(values)} values, and only `bench` sweeps a list.")
+        kwargs[key] = values[0]
+    return kwargs
+
+
+def print_json(value: Any) -> None:
+    """Strict JSON, in which a number that is not finite is null."""
+    print(json.dumps(_finite(value), indent=1))
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share done. The bar goes to a terminal's standard error only."""
+    if not sys.stderr.isatty():
+        yield lambda share_done: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(escape(label), total=1)
+        yield lambda share_done: bar.update(task, completed=share_done)
+
+
+def _typed(text: str) -> Any:
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(text)
+    return _WORDS.get(text.casefold(), text)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

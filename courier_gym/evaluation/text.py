@@ -1,0 +1,22 @@
+"""Tables for a terminal."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+
+def text_table(rows: Sequence[Mapping[str, object]], left: Collection[str] = ()) -> str:
+    """The first row's keys are the columns. The first column and those in `left` are aligned left."""
+    if not rows:
+        return ""
+    columns = []
+    for index, name in enumerate(rows[0]):
+        cells = [name, *(_printable(row.get(name, "")) for row in rows)]
+        width = max(map(len, cells))
+        cells.insert(1, "-" * width)
+        columns.append(
+            [cell.ljust(width) if not index or name in left else cell.rjust(width) for cell in cells]
+        )
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _printable(cell: object) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in str(cell))
