@@ -1,0 +1,130 @@
+"""CSV and its relatives: the separator and header come from the first lines, and Arrow parses the rest."""
+
+import csv
+import functools
+import gzip
+import itertools
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from courier_gym.errors import CourierGymError
+from courier_gym.tables.header import (
+    ROWS_SEARCHED,
+    Choose,
+    column_names,
+    find_header,
+    likeness_to_header,
+    usual_width,
+)
+from courier_gym.tables.limits import check_size
+from courier_gym.tables.text import TEXT, tidied
+
+SEPARATORS = "\t;|,"
+_BLOCK_BYTES = 1 << 22
+
+
+class Layout(NamedTuple):
+    likeness: float
+    separator: str
+    header: list[str]
+    header_line: int
+
+
+def read_delimited(path: Path, choose: Choose) -> pd.DataFrame:
+    _check_length(path)
+    with _open(path, "rt", encoding="utf-8-sig") as file:
+        lines = list(itertools.islice(iter(lambda: file.readline(_BLOCK_BYTES), ""), ROWS_SEARCHED))
+    if not any(line.strip() for line in lines):
+        raise CourierGymError(f"{path} is empty.")
+    layout = max((_layout(lines, separator) for separator in SEPARATORS), key=lambda found: found.likeness)
+    check_size(str(path), len(layout.header), "columns")
+    return _body(path, layout, choose(column_names(layout.header)))
+
+
+def _open(path: Path, mode: str, **options: Any) -> IO[Any]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    file: IO[Any] = opener(path, mode, **options)
+    return file
+
+
+def _check_length(path: Path) -> None:
+    lines = size = 0
+    with _open(path, "rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            lines += block.count(b"\n") or block.count(b"\r")
+            size += len(block)
+            check_size(str(path), lines - 1, "rows")
+            check_size(str(path), size, "bytes")
+
+
+def _layout(lines: list[str], separator: str) -> Layout:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, last_lines = zip(*((row, reader.line_num) for row in reader), strict=True)
+    place, width = find_header(rows), usual_width(rows)
+    header = rows[place] + [""] * (width - len(rows[place]))
+    return Layout(likeness_to_header(header[:width]), separator, header, last_lines[place])
+
+
+def _body(path: Path, layout: Layout, kept: list[str]) -> pd.DataFrame:
+    """The rows that hold anything, indexed by line."""
+    names = column_names(layout.header)
+    schema = pa.schema((name, pa.large_string()) for name in names)
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number] = row.text
+        return "skip"
+
+    with _open(path, "rb") as file:
+        batches = pyarrow.csv.open_csv(
+            file,
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=layout.header_line, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=schema),
+        )
+        parts = [_tidied_part(batch, kept, layout, path) for batch in batches]
+    evened = [dict(zip(names, _evened(text, layout), strict=False)) for text in ragged.values()]
+    parts.append(_tidied_part(pa.RecordBatch.from_pylist(evened, schema), kept, layout, path))
+    tables, filled = zip(*parts, strict=True)
+    frame: pd.DataFrame = pa.Table.from_batches(tables).to_pandas(types_mapper=lambda _: TEXT)
+    lines = np.arange(len(frame)) + layout.header_line + 1
+    odd_lines = np.fromiter(ragged, int)
+    frame.index = pd.Index(np.r_[lines[~np.isin(lines, odd_lines)], odd_lines])
+    holds_anything = np.concatenate(filled)
+    return (frame if holds_anything.all() else frame[holds_anything]).sort_index()
+
+
+def _evened(text: str, layout: Layout) -> list[str]:
+    """The cells of a row of another length. With too many, none can be trusted, so it stays in one piece."""
+    cells = next(csv.reader([text[:100_000]], delimiter=layout.separator, skipinitialspace=True), [])
+    return [text] if any(map(str.strip, cells[len(layout.header) :])) else cells
+
+
+def _tidied_part(batch: Any, kept: list[str], layout: Layout, path: Path) -> tuple[Any, Any]:
+    columns = dict(zip(batch.schema.names, map(tidied, batch.columns), strict=True))
+    for cells in columns.values():
+        _check_quotes(cells, layout, path)
+    filled = functools.reduce(pc.or_, map(pc.is_valid, columns.values()))
+    return pa.record_batch({name: columns[name] for name in kept}), filled.to_numpy(zero_copy_only=False)
+
+
+def _check_quotes(cells: Any, layout: Layout, path: Path) -> None:
+    """A stray quote would silently turn the rows after it into one cell."""
+    long_cells = cells.filter(pc.greater(pc.binary_length(cells), 2 * len(layout.header)))
+    for cell in long_cells.filter(pc.match_substring(long_cells, "\n")).to_pylist():
+        first, *later = cell.splitlines()
+        if max(line.count(layout.separator) for line in later) >= max(len(layout.header) - 1, 2):
+            raise CourierGymError(f"{path}: the quote before {first[:40]!r} is not closed on its line.")
