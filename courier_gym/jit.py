@@ -1,4 +1,4 @@
-"""The project's one Numba decorator."""
+"""The project's Numba decorators."""
 
 import functools
 import hashlib
@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("courier-gym"))
 
 
@@ -21,7 +23,7 @@ def kernel(function: Function) -> Function:
 
     Without allocation Numba can drop reference counting, which otherwise costs more than the rules do.
     """
-    compile_function = functools.partial(numba.njit, function, error_model="numpy", _nrt=False)
+    compile_function = functools.partial(numba.njit, function, **_OPTIONS)
     shared_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(function)).parent))
     try:
@@ -30,6 +32,16 @@ def kernel(function: Function) -> Function:
         return cast(Function, compile_function())
     finally:
         numba.config.CACHE_DIR = shared_folder
+
+
+def subkernel(function: Function) -> Function:
+    """A part of kernels. It needs no door to Python, whose compilation takes longer than its own."""
+    return cast(Function, numba.extending.register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A subkernel for the hottest loops, where passing its arrays would cost more than its work."""
+    return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @functools.cache
