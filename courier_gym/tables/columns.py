@@ -20,7 +20,7 @@ def words_of(name: str) -> list[str]:
 
 
 def match_column(frame: Iterable[object], names: Iterable[str]) -> str | None:
-    """The header for the first of `names` that the table has, ignoring case, spacing and a unit in brackets."""
+    """The header for the first of `names` that is there, ignoring case, spacing and a unit in brackets."""
     headers = list(map(str, frame))
     for name in names:
         if name in headers:

@@ -1,0 +1,126 @@
+"""From files to an OrderLog."""
+
+import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from courier_gym.errors import CourierGymError
+from courier_gym.fitting.log.clock import FIRST_DATED_DAY, Clock
+from courier_gym.fitting.log.dates import EPOCH, Calendar
+from courier_gym.fitting.log.details import names, read_details
+from courier_gym.fitting.log.durations import Start
+from courier_gym.fitting.log.fields import ORDER_FIELDS, SHIFT_FIELDS, Fields
+from courier_gym.fitting.log.matching import check_fields
+from courier_gym.fitting.log.places import find_restaurants, read_places
+from courier_gym.fitting.log.rows import File, Rows, Sources, listed, read_file
+from courier_gym.fitting.log.shifts import read_shifts
+from courier_gym.fitting.log.times import DAY
+from courier_gym.fitting.log.types import LoggedDay, OrderLog, Reading
+
+MOST_DAYS = 3_660
+
+
+def read_log(
+    sources: Sources,
+    *,
+    couriers: Sources | None = None,
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    near: Sequence[float] | None = None,
+    dates: str | None = None,
+    like: Reading | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> OrderLog:
+    """Read orders, and perhaps shifts, from files or DataFrames. docs/logs.md has the rules.
+
+    `like` is the `reading` of an earlier log, whose origin, time zone and conventions then hold here too.
+    """
+    report = progress or (lambda share_done: None)
+    earlier, named = like or Reading(()), dict(columns or {})
+    check_fields(named)
+    clock = Clock(timezone or earlier.timezone, earlier.bare_times_are_utc, Calendar(dates, earlier.dates))
+
+    def files(given: Sources | None, fields: Fields) -> Iterator[File]:
+        return (read_file(source, fields, named, earlier.columns) for source in listed(given))
+
+    rows = Rows(files(sources, ORDER_FIELDS))
+    report(0.3)
+    placed = _placement(rows, clock)
+    starts, ends, origin = read_places(rows, None if near is None else tuple(near), earlier.origin or None)
+    report(0.5)
+    table = pd.DataFrame({"day": placed.local.seconds // DAY, "placed": placed.local.seconds % DAY / 60})
+    table = table.assign(restaurant=0, x=ends[:, 0], y=ends[:, 1], **read_details(rows, placed, clock))
+    report(0.8)
+    _skip_repeats(rows, table)
+    table = table[rows.usable]
+    labels = names(rows, "restaurant")[rows.usable] if "restaurant" in rows else None
+    restaurant_of, restaurants, restaurant_names = find_restaurants(starts[rows.usable], labels)
+    days, day_of = np.unique(table["day"].to_numpy(np.int64), return_inverse=True)
+    orders = _in_order(table.assign(day=day_of, restaurant=restaurant_of))
+    shift_rows = Rows(files(couriers, SHIFT_FIELDS)) if len(couriers := listed(couriers)) else None
+    shifts = read_shifts(shift_rows, clock, days, origin, restaurants) if shift_rows else None
+    all_rows = [rows, shift_rows] if shift_rows else [rows]
+    report(1.0)
+    return OrderLog(
+        orders,
+        restaurants,
+        restaurant_names,
+        tuple(map(_logged_day, days.tolist())),
+        shifts,
+        Reading(
+            origin, clock.timezone, clock.bare_times_are_utc, clock.calendar.order, earlier.columns | named
+        ),
+        matched={field: header for part in all_rows for field, header in part.matched.items()},
+        ignored=tuple(dict.fromkeys(header for part in all_rows for header in part.ignored())),
+        skipped=pd.concat((part.skipped_rows() for part in all_rows), ignore_index=True),
+        skipped_counts=rows.skipped_counts(),
+        skipped_shift_counts=shift_rows.skipped_counts() if shift_rows else {},
+        notes=tuple(dict.fromkeys([*clock.notes, *(note for part in all_rows for note in part.notes)])),
+    )
+
+
+def _placement(rows: Rows, clock: Clock) -> Start:
+    written = clock.with_days(rows, "placed", "date")
+    rows.skip(np.isnan(written.seconds), "no readable placement time", "placed")
+    days = written.seconds // DAY
+    first, last = np.quantile(days[rows.usable], [0.01, 0.99], method="nearest")
+    rows.skip((days < first - 366) | (days > last + 366), "a date over a year from the others", "placed")
+    if np.ptp(days[rows.usable]) >= MOST_DAYS:
+        raise CourierGymError(
+            f"the log spans {np.ptp(days[rows.usable]):,.0f} days: the limit is {MOST_DAYS:,}."
+        )
+    return Start(written, clock.local(written))
+
+
+def _skip_repeats(rows: Rows, table: pd.DataFrame) -> None:
+    """An order stands twice in exports that overlap, and once for each item in some."""
+    repeats = np.zeros(rows.count, np.bool_)
+    usable = table[rows.usable]
+    if "order_id" in table:
+        key = ["order_id", "day", "placed", "x", "y"]
+        twins = usable[usable.duplicated(key, keep=False) & (usable["order_id"] != "")]
+        twins = twins.sort_values(list(twins))
+        repeats[twins.index[twins.duplicated(key)]] = True
+    elif len(rows.files) > 1:  # within one file, two orders may look alike
+        marks = pd.DataFrame({"row": pd.util.hash_pandas_object(usable, index=False)})
+        marks["nth"] = marks.groupby(["row", rows.file_of[rows.usable]]).cumcount()
+        repeats[rows.usable] = marks.duplicated()
+    rows.skip(repeats, "a repeat of another row")
+
+
+def _in_order(orders: pd.DataFrame) -> pd.DataFrame:
+    """By time. Ties go by a hash of the row, so that neither the file's order nor an outcome ranks them."""
+    known_at_placement = [name for name in ("restaurant", "x", "y", "order_id") if name in orders]
+    ties = pd.util.hash_pandas_object(orders[known_at_placement], index=False, categorize=False)
+    last = pd.util.hash_pandas_object(orders.select_dtypes(["number", "bool"]), index=False)
+    order = np.lexsort((last, ties, orders["day"] * 1440 + orders["placed"]))
+    return orders.iloc[order].reset_index(drop=True)
+
+
+def _logged_day(number: int) -> LoggedDay:
+    if number < FIRST_DATED_DAY:
+        return LoggedDay(f"day {number}", None)
+    date = EPOCH + datetime.timedelta(number)
+    return LoggedDay(date.isoformat(), date)

@@ -1,0 +1,56 @@
+"""A log after reading."""
+
+import datetime
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from courier_gym.storage import Array
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a log was read, so that newer orders can be read alike."""
+
+    origin: tuple[float, ...]  # latitude and longitude of the point (0, 0)
+    timezone: str | None = None
+    bare_times_are_utc: bool | None = None  # of times without an offset; None where it never came up
+    dates: str | None = None  # the order of day, month and year, where the spelling leaves it open
+    columns: dict[str, str] = field(default_factory=dict)  # those that the user named
+
+
+@dataclass(frozen=True)
+class LoggedDay:
+    name: str
+    date: datetime.date | None
+
+
+@dataclass(frozen=True, eq=False)
+class OrderLog:
+    """Clean orders, by day and time, in an order that does not depend on the files'.
+
+    `orders` always has `day` (a row of `days`), `placed` (minutes since local midnight), `restaurant` (a row
+    of `restaurants`) and the drop-off's `x` and `y` (metres east and north of the origin). It has the others
+    where the log does, with NaN or "" for a cell that is empty or impossible:
+
+    - outcomes, in minutes after placement: `ready`, `picked_up`, `delivered`; and `cancelled`
+    - known at placement: `estimate` and `quoted_prep` (minutes), `value`, `items`, `rain` (0 to 1),
+      `temperature`, `wind`, `cloud`
+    - text: `order_id`, `customer`, `courier`, `vehicle`
+
+    `shifts` has `day`, `on` and `off` (minutes since that midnight), `x` and `y` (NaN if not given), and
+    perhaps `courier` and `vehicle`. The part of a shift after midnight is also a row of the next day.
+    """
+
+    orders: pd.DataFrame
+    restaurants: Array  # (restaurants, 2) metres
+    restaurant_names: Array  # (restaurants,), or empty
+    days: tuple[LoggedDay, ...]  # those with orders, oldest first
+    shifts: pd.DataFrame | None
+    reading: Reading
+    matched: dict[str, str]  # field: header
+    ignored: tuple[str, ...]  # the other headers
+    skipped: pd.DataFrame  # file, line, reason, and the row's matched cells
+    skipped_counts: dict[str, int]  # orders, by reason
+    skipped_shift_counts: dict[str, int]
+    notes: tuple[str, ...]
