@@ -2,6 +2,7 @@ from . import couriers_v0 as couriers_v0
 from . import models as models
 from .envs.catalog import make_env as make_env
 from .envs.catalog import make_sb3_vec as make_sb3_vec
+from .envs.solution import write_mdrp_solution as write_mdrp_solution
 from .errors import CourierGymError as CourierGymError
 from .errors import NotAvailableError as NotAvailableError
 from .evaluation.agent import Agent as Agent
@@ -17,6 +18,17 @@ from .evaluation.weights import Weights as Weights
 from .fitting.check import check as check
 from .fitting.fit import fit as fit
 from .jit import kernel as kernel
+from .jit import subkernel as subkernel
 from .scenarios.city import City as City
 from .scenarios.loading import load_scenario as load_scenario
+from .scenarios.zones import ZoneObservation as ZoneObservation
 from .scenarios.zones import ZoneScenario as ZoneScenario
+from .sim.zones.rule import worth_of_trips as worth_of_trips
+from .sim.city.fleet_columns import FLEET_COLUMNS as FLEET_COLUMNS
+from .sim.city.fleet_columns import ClockColumn as ClockColumn
+from .sim.city.fleet_columns import CourierColumn as CourierColumn
+from .sim.city.fleet_columns import OrderColumn as OrderColumn
+from .sim.city.fleet_columns import PairColumn as PairColumn
+from .sim.city.fleet_columns import ZoneColumn as ZoneColumn
+from .sim.city.travel import metres_between as metres_between
+from .sim.city.travel import travel_minutes as travel_minutes

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from courier_gym import Agent, NotAvailableError, ZoneScenario
+from courier_gym import Agent, NotAvailableError, ZoneObservation, ZoneScenario
 
 Array = NDArray[Any]
 MOST_STATES = 100_000_000  # the policy takes a byte for each
@@ -33,7 +33,8 @@ class Optimal:
     def act(self, obs: Any, info: dict[str, Any]) -> int:
         zones = self._scenario.zone_count
         if self._scenario.has_clock:
-            position, step = obs[zones], obs[zones + 2]
+            seen = ZoneObservation.of(obs)
+            position, step = int(seen.position), int(seen.step)
             day = int((self._context[:, step] == obs[zones + 1 :]).all(axis=1).argmax())
         else:
             day, position, step = 0, 0, self._step % self._scenario.steps

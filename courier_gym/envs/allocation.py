@@ -1,6 +1,5 @@
 """`CourierAllocation-v0`: send one courier to a zone."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -9,39 +8,45 @@ from gymnasium import spaces
 from courier_gym.envs.core import Core, Step
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
-from courier_gym.parameters import parameters_of, with_settings
 from courier_gym.scenarios.loading import load_scenario
+from courier_gym.scenarios.zones_of_city import zone_scenario
 from courier_gym.scenarios.zones import ZoneScenario
 from courier_gym.sim.zones import shift
 from courier_gym.storage import Array
 
 
 class Allocation(Core):
-    public = ("scenario", "travel", "waiting_costs")
+    public = ("scenario", "rules", "travel", "waiting_costs", "has_clock", "day_count")
 
     def __init__(
         self, count: int, scenario: Any = "two-zones", split: str = "train", **settings: Any
     ) -> None:
+        played, self._parameters = zone_scenario(load_scenario(scenario), settings)
+        self.day_count = len(played.chances[played.days_of(split)]) if played.logged else None
         super().__init__(count, split)
-        played = with_settings(load_scenario(scenario), settings)
-        self._played, self._parameters = played, parameters_of(played)
+        self._played = played
         self.scenario_name = played.name
-        self.scenario = None if played.logged else played
+        self.scenario = None if played.logged else played  # logged days would give the future away
+        self.rules, self.has_clock = played.rules, played.has_clock
         self.travel, self.waiting_costs = played.travel, played.waiting_costs
         self.observation_space = spaces.MultiDiscrete(played.observation_sizes())
         self.action_space = spaces.Discrete(played.zone_count)
         self.observations = np.zeros((count, len(played.observation_sizes())), np.int64)
         self._shifts = np.zeros(count, shift.SHIFT)
         self._world = _tables(played, split)
-        self._has_clock = played.has_clock
         self._all = np.ones(count, np.bool_)
+
+    def seed(self, index: int, seed: int) -> None:
+        super().seed(index, seed)
+        if self.day_count:  # as in the city envs, seed s plays logged day s % day_count
+            self.keys[index] += (seed - 1 - int(self.keys[index])) % self.day_count
 
     def restart(self, chosen: Array) -> None:
         rules, _, _, costs, context = self._world
         shift.start_chosen(rules, context, len(costs), self.keys, self._shifts, self.observations, chosen)
 
     def step(self, actions: Array, chosen: Array) -> None:
-        over = self.terminated if self._has_clock else self.truncated
+        over = self.terminated if self.has_clock else self.truncated
         shift.send_chosen(self._world, self._shifts, self.observations, actions, chosen, self.rewards, over)
 
     def restart_one(self) -> tuple[Array, dict[str, Any]]:
@@ -51,7 +56,7 @@ class Allocation(Core):
     def step_one(self, action: int) -> Step:
         obs = self.observations[0]
         reward, over = shift.send_one(*self._world, self._shifts, obs, action)
-        return obs.copy(), reward, over and self._has_clock, over and not self._has_clock, {}
+        return obs.copy(), reward, over and self.has_clock, over and not self.has_clock, {}
 
     def parameters(self) -> dict[str, Any]:
         return self._parameters
@@ -67,16 +72,24 @@ class Allocation(Core):
         }
 
     def render(self, index: int, mode: str) -> Any:
-        raise NotImplementedError
+        from courier_gym.display import zones
+
+        record, waiting = self._shifts[index], self.observations[index, : len(self.travel)]
+        day, step = divmod(int(record["row"]), self._played.steps + 1)
+        day = range(len(self._played.chances))[self._played.days_of(self.split)][day]
+        moment = zones.Moment(day, step, int(record["position"]), int(record["served"]), waiting)
+        return (zones.text if mode == "ansi" else zones.picture)(self._played, moment)
 
 
 def _tables(scenario: ZoneScenario, split: str) -> tuple[Array, ...]:
     """The scenario as the kernel takes it."""
     rules, days = scenario.rules, scenario.days_of(split)
-    values = rules.serve_reward, rules.idle_cost, rules.most_waiting, rules.most_waiting * rules.backlog
-    chances = (scenario.chances[days] * shift.CERTAIN).astype(np.int64)
-    context = scenario.context()[days].copy()
-    return np.array([values], shift.RULES), chances, scenario.travel.copy(), scenario.waiting_costs, context
+    chances = np.pad(scenario.chances[days] * shift.CERTAIN, ((0, 0), (0, 1), (0, 0))).astype(np.int64)
+    queues = rules.most_waiting, rules.most_waiting * rules.backlog
+    calendar = len(chances), scenario.steps, scenario.logged
+    record = np.array([(rules.serve_reward, rules.idle_cost, *queues, *calendar)], shift.RULES)
+    context = np.concatenate(scenario.context()[days])
+    return record, np.concatenate(chances), scenario.travel.copy(), scenario.waiting_costs, context
 
 
 class AllocationEnv(DiscreteEnv):

@@ -40,6 +40,7 @@ class VectorEnv(Face, gym.vector.VectorEnv[Any, Any, Any]):
         self.single_action_space = self.core.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._action_count = int(self.core.action_space.n)
         self._step_limit = max_episode_steps
         self._steps = np.zeros(self.num_envs, np.int64)
         self._all = np.ones(self.num_envs, np.bool_)
@@ -66,13 +67,16 @@ class VectorEnv(Face, gym.vector.VectorEnv[Any, Any, Any]):
         core, ended = self.core, self._ended
         if not self._started or (ended is not None and self.autoreset_mode is AutoresetMode.DISABLED):
             raise gym.error.ResetNeeded(NEEDS_RESET)
-        core.step(self._checked(actions), self._all if ended is None else ~ended)
+        playing = self._all if ended is None else ~ended
+        core.step(self._checked(actions), playing)
         if self._step_limit is not None:
             self._steps += 1
             core.truncated |= self._steps >= self._step_limit
         if ended is not None:
             self._restart(ended)
-            core.rewards[ended] = core.terminated[ended] = core.truncated[ended] = False
+            np.putmask(core.rewards, ended, 0.0)
+            core.terminated &= playing
+            core.truncated &= playing
         outcome = core.rewards.copy(), core.terminated.copy(), core.truncated.copy()
         self._note_ended(core.terminated | core.truncated)
         final = self._restart_at_once() if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
@@ -108,10 +112,11 @@ class VectorEnv(Face, gym.vector.VectorEnv[Any, Any, Any]):
             raise CourierGymError(
                 f"actions must be {self.num_envs} whole numbers, not {given.dtype} of shape {given.shape}."
             )
-        checked = np.require(given, np.int64, "CW")
-        worst = checked.view(np.uint64).argmax()  # as unsigned, a negative action is the largest
-        if not 0 <= checked[worst] < self.core.action_space.n:
-            self.core.check_action(int(checked[worst]))
+        # Any other type, order or flag would compile the kernel once more.
+        checked = given.astype(np.int64, order="C", copy=not given.flags.writeable)
+        worst = checked.item(checked.view(np.uint64).argmax())  # as unsigned, a negative one is the largest
+        if not 0 <= worst < self._action_count:
+            self.core.check_action(worst)
         return checked
 
     def _restart(self, chosen: Array) -> None:
@@ -138,8 +143,10 @@ class VectorEnv(Face, gym.vector.VectorEnv[Any, Any, Any]):
         return final
 
     def _infos(self, present: Array) -> dict[str, Any]:
-        infos = {key: rows.copy() for key, rows in self.core.infos.items()}
-        return infos | {f"_{key}": present.copy() for key in infos}
+        infos = {}
+        for key, rows in self.core.infos.items():
+            infos[key], infos[f"_{key}"] = rows.copy(), present.copy()
+        return infos
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

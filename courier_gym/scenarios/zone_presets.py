@@ -12,22 +12,22 @@ def two_zones() -> ZoneScenario:
 
 
 def lunch_and_dinner() -> ZoneScenario:
-    """Ten hours in three zones. Where the two rushes fall depends on the kind of day."""
+    """Ten hours in three zones. Each rush falls on two of them, and the kind of day says which."""
     hours = 11 + np.arange(40)[:, None] / 4
-    lunch, dinner = (np.exp(-(((hours - peak) / 1.1) ** 4)) for peak in (13, 19))
+    lunch, dinner = (np.exp(-(((hours - peak) / 1.3) ** 8)) for peak in (13, 19))
     # The chance of an order at the offices, the campus and the suburb: all day, and on top in each rush.
-    working_day = [0.08, 0.02, 0.02] + lunch * [0.8, 0.1, 0] + dinner * [0, 0.1, 0.8]
-    term_day = [0.02, 0.08, 0.02] + lunch * [0, 0.8, 0.1] + dinner * [0.8, 0.1, 0]
-    holiday = [0.02, 0.02, 0.08] + lunch * [0, 0.1, 0.8] + dinner * [0.1, 0.8, 0]
+    working_day = [0.15, 0.02, 0.02] + lunch * [0.8, 0.5, 0] + dinner * [0, 0.5, 0.8]
+    late_shift = [0.02, 0.15, 0.02] + lunch * [0, 0.8, 0.5] + dinner * [0.8, 0.5, 0]
+    holiday = [0.02, 0.02, 0.15] + lunch * [0, 0.5, 0.8] + dinner * [0.5, 0.8, 0]
     return ZoneScenario(
         "lunch-and-dinner",
-        np.array([working_day, term_day, holiday]),
-        travel=np.array([[0, 2, 3], [2, 0, 2], [3, 2, 0]]),
+        np.array([working_day, late_shift, holiday]),
+        travel=np.array([[0, 2, 4], [2, 0, 3], [4, 3, 0]]),
         segments=np.array([0, 1, 2]),
-        segment_weights=np.array([1.5, 0.5, 1]),
+        segment_weights=np.array([2, 0.25, 1]),
         opens=11 * 60,
         zone_names=("offices", "campus", "suburb"),
-        positions=np.array([[0, 0], [1.5, 1.3], [3, 0]]),
+        positions=np.array([[0, 0], [1.4, 1.45], [4, 0]]),
     )
 
 

@@ -1,6 +1,7 @@
 """What `CourierAllocation-v0` plays: zones, the steps between them, and a few kinds of day."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -131,3 +132,21 @@ def coming_orders(chances: Array) -> Array:
     padded = np.pad(chances, ((0, 0), (0, FORECAST_STEPS - 1), (0, 0)))
     orders: Array = np.lib.stride_tricks.sliding_window_view(padded, FORECAST_STEPS, axis=1).sum(axis=-1)
     return orders
+
+
+class ZoneObservation(NamedTuple):
+    """The parts of an observation with a clock, or of a batch of them: `ZoneObservation.of(obs)`."""
+
+    waiting: Array  # (..., zones) orders
+    position: Array  # (...) zone
+    weekday: Array  # (...) Monday is 0
+    step: Array  # (...) steps played
+    forecast: Array  # (..., zones) orders expected in this step and the next three
+    segments: Array  # (..., zones)
+
+    @classmethod
+    def of(cls, obs: Array) -> "ZoneObservation":
+        zones = obs.shape[-1] // 3 - 1
+        position, weekday, step = obs[..., zones], obs[..., zones + 1], obs[..., zones + 2]
+        forecast = obs[..., zones + 3 : -zones] * FORECAST_UNIT
+        return cls(obs[..., :zones], position, weekday, step, forecast, obs[..., -zones:])

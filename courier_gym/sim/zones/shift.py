@@ -1,10 +1,14 @@
-"""One courier's shift. An episode is a record of SHIFT and its observation, which starts with the queues."""
+"""One courier's shift. An episode is a record of SHIFT and an observation, which starts with the queues.
+
+The tables `chances` and `context` have a row for each step of each day, and one for the day's end.
+"""
 
 from typing import Any
 
+import numba.extending
 import numpy as np
 
-from courier_gym.draws import mix, uniform
+from courier_gym.draws import mix
 from courier_gym.jit import kernel
 from courier_gym.storage import Array
 
@@ -14,76 +18,95 @@ RULES = np.dtype(
         ("idle_cost", np.float64),
         ("most_waiting", np.int64),
         ("most_at_start", np.int64),
+        ("days", np.int64),
+        ("steps", np.int64),
+        ("days_in_turn", np.int64),  # 1 where days are played in turn, 0 where they are drawn
     ]
 )
 SHIFT = np.dtype(
     [
-        ("stream", np.uint64),  # with the step and the zone, it decides each arrival
-        ("day", np.uint32),  # row of `chances` and `context`
-        ("clock", np.uint32),  # steps played
+        ("stream", np.uint64),  # the state of the random numbers
+        ("row", np.uint32),  # of the tables: now
+        ("last_row", np.uint32),  # the day's end
         ("position", np.uint32),  # zone
         ("served", np.uint32),  # orders
         ("placed", np.uint32),  # orders, with those turned away
         ("waited", np.uint32),  # steps, summed over orders
     ]
 )
-CERTAIN = 1 << 53  # chances are whole numbers out of this, which saves a conversion in each draw
-_DAY, _BACKLOG = range(2)
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+CERTAIN = 1 << 32  # chances are whole numbers out of this, which saves a conversion in each draw
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+
+inlined: Any = numba.extending.register_jitable(forceinline=True)
 
 
-@kernel
-def start(rules: Any, context: Array, zones: int, key: int, shift: Any, obs: Array) -> None:
-    shift.stream = mix(np.uint64(key))
-    shift.day = int(uniform(key, _DAY, 0) * len(context))
-    shift.clock = shift.position = shift.served = shift.placed = shift.waited = 0
+@inlined
+def draw(stream: np.uint64) -> tuple[np.uint64, np.int64]:
+    """The next state of Knuth's 64-bit congruential generator, and its high half, uniform below CERTAIN.
+
+    Hashing each draw would take a fifth of a step. Every step draws once for each zone, whatever the
+    action, so the same key still gives the same day.
+    """
+    stream = stream * _MULTIPLIER + _INCREMENT
+    return stream, np.int64(stream >> np.uint64(32))
+
+
+@inlined
+def start(rules: Any, zones: int, key: int, shift: Any, obs: Array) -> None:
+    stream, number = draw(mix(np.uint64(key)))
+    day = key % rules.days if rules.days_in_turn else number * rules.days >> 32
+    shift.row = day * (rules.steps + 1)
+    shift.last_row = shift.row + rules.steps
+    shift.position = shift.served = shift.placed = shift.waited = 0
     for zone in range(zones):
-        obs[zone] = int(uniform(key, _BACKLOG, zone) * (rules.most_at_start + 1))
+        stream, number = draw(stream)
+        obs[zone] = number * (rules.most_at_start + 1) >> 32
         shift.placed += obs[zone]
-    observe(context, zones, shift, obs)
+    shift.stream = stream
 
 
-@kernel
-def send(rules: Any, chances: Array, travel: Array, costs: Array, shift: Any, obs: Array, zone: int) -> float:
+@inlined
+def send(rules: Any, chances: Array, travel: Array, costs: Array, shift: Any, obs: Array, zone: Any) -> float:
     """Travel to `zone` and serve an order there, as far as the day lasts. Returns the reward."""
     reward = 0.0
     for _ in range(travel[shift.position, zone]):
         reward -= rules.idle_cost + wait(rules, chances, costs, shift, obs)
-        if shift.clock == chances.shape[1]:
+        if shift.row == shift.last_row:
             return reward
     served = min(obs[zone], 1)  # arithmetic, since a branch here cannot be predicted
     obs[zone] -= served
     shift.served += served
     shift.position = zone
-    reward += served * rules.serve_reward - (1 - served) * rules.idle_cost
+    reward += served * (rules.serve_reward + rules.idle_cost) - rules.idle_cost
     return float(reward - wait(rules, chances, costs, shift, obs))
 
 
-@kernel
+@inlined
 def wait(rules: Any, chances: Array, costs: Array, shift: Any, obs: Array) -> float:
     """One step passes: waiting orders cost, then new ones come. Returns the cost."""
-    day, clock, most = shift.day, shift.clock, rules.most_waiting
-    bits = shift.stream + np.uint64(clock * len(costs)) * _GOLDEN
+    stream, now, most = shift.stream, chances[shift.row], rules.most_waiting
     cost, waited, placed = 0.0, 0, 0
     for zone in range(len(costs)):
-        bits += _GOLDEN
-        arrives = np.int64(mix(bits) >> np.uint64(11)) < chances[day, clock, zone]
-        cost += costs[zone] * obs[zone]
-        waited += obs[zone]
-        placed += int(arrives)
-        obs[zone] = min(obs[zone] + arrives, most)
+        stream, number = draw(stream)
+        waiting, arrives = obs[zone], int(number < now[zone])
+        obs[zone] = min(waiting + arrives, most)
+        cost += costs[zone] * waiting
+        waited += waiting
+        placed += arrives
     shift.waited += waited
     shift.placed += placed
-    shift.clock += 1
+    shift.row += 1
+    shift.stream = stream
     return cost
 
 
-@kernel
+@inlined
 def observe(context: Array, zones: int, shift: Any, obs: Array) -> None:
-    if context.shape[2]:
+    if context.shape[1]:
         obs[zones] = shift.position
-        for column in range(context.shape[2]):
-            obs[zones + 1 + column] = context[shift.day, shift.clock, column]
+        seen, rest = context[shift.row], obs[zones + 1 :]
+        for column in range(len(seen)):
+            rest[column] = seen[column]
 
 
 @kernel
@@ -93,7 +116,8 @@ def start_chosen(
     for index in range(len(shifts)):
         if chosen[index]:
             keys[index] += 1
-            start(rules[0], context, zones, keys[index], shifts[index], obs[index])
+            start(rules[0], zones, keys[index], shifts[index], obs[index])
+            observe(context, zones, shifts[index], obs[index])
 
 
 @kernel
@@ -109,12 +133,10 @@ def send_chosen(
     rules, chances, travel, costs, context = world
     for index in range(len(shifts)):
         if chosen[index]:
-            shift = shifts[index]
-            rewards[index] = send(
-                rules[0], chances, travel, costs, shift, obs[index], np.uint64(zones[index])
-            )
+            shift, zone = shifts[index], np.uint64(zones[index])
+            rewards[index] = send(rules[0], chances, travel, costs, shift, obs[index], zone)
             observe(context, len(costs), shift, obs[index])
-            over[index] = shift.clock == chances.shape[1]
+            over[index] = shift.row == shift.last_row
 
 
 @kernel
@@ -128,6 +150,7 @@ def send_one(
     obs: Array,
     zone: int,
 ) -> tuple[float, bool]:
+    """`send_chosen` for one episode, with fewer arguments, since passing them takes most of the time."""
     reward = send(rules[0], chances, travel, costs, shifts[0], obs, np.uint64(zone))
     observe(context, len(costs), shifts[0], obs)
-    return reward, shifts[0].clock == chances.shape[1]
+    return reward, shifts[0].row == shifts[0].last_row

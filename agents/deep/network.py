@@ -1,0 +1,99 @@
+"""One network for both learners: each action is scored by the same weights, beside the mean of the others."""
+
+from typing import Any
+
+import torch
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from torch import Tensor, nn
+
+from .features import Array
+
+_NEVER = -1e8  # the logit of a masked action
+
+
+class Network(nn.Module):
+    def __init__(self, shared: int, per_action: int, width: int, centre: Array, spread: Array) -> None:
+        super().__init__()
+        self.shared, self.row = nn.Linear(shared, width), nn.Linear(per_action, width)
+        self.context, self.hidden = nn.Linear(width, width), nn.Linear(width, width)
+        self.score = nn.Linear(width, 1)
+        self.value = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+        # Both are (shared + per_action,), and standardise the inputs.
+        self.centre, self.spread = torch.tensor(centre).float(), torch.tensor(spread).float()
+        nn.init.normal_(self.score.weight, std=0.01)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The (batch, actions) scores and masks, and the (batch, 1) value of the state."""
+        split = self.shared.in_features
+        rows = features[:, split:].unflatten(1, (-1, self.row.in_features))
+        valid = rows[..., 0]
+        shared = self.shared((features[:, :split] - self.centre[:split]) / self.spread[:split])
+        each = torch.relu(shared[:, None] + self.row((rows - self.centre[split:]) / self.spread[split:]))
+        mean = ((valid / valid.sum(1, keepdim=True))[:, None] @ each)[:, 0]
+        scores = self.score(torch.relu(self.hidden(each) + self.context(mean)[:, None]))[..., 0]
+        return scores, valid > 0, self.value(mean)
+
+    def arrays(self) -> dict[str, Array]:
+        """What playing needs, with the standardisation folded into the first layers."""
+        state, split = dict(self.state_dict()), self.shared.in_features
+        for layer, columns in (("shared", slice(split)), ("row", slice(split, None))):
+            weight = state[f"{layer}.weight"] = state[f"{layer}.weight"] / self.spread[columns]
+            state[f"{layer}.bias"] = state[f"{layer}.bias"] - weight @ self.centre[columns]
+        return {name: values.numpy().copy() for name, values in state.items() if not name.startswith("value")}
+
+
+class ScoringQNetwork(QNetwork):
+    def forward(self, obs: Any) -> Tensor:
+        scores, valid, value = self.q_net(obs)
+        # DQN explores masked actions too. The envs take them as action 0, so they share its value.
+        values: Tensor = value + torch.where(valid, scores, scores[:, :1])
+        return values
+
+
+class ScoringDQNPolicy(DQNPolicy):
+    def __init__(self, *args: Any, network: dict[str, Any], **kwargs: Any) -> None:
+        self._network = network
+        super().__init__(*args, **kwargs)
+
+    def make_q_net(self) -> QNetwork:
+        q_network = ScoringQNetwork(**self._update_features_extractor(self.net_args))
+        q_network.q_net = Network(**self._network)  # type: ignore[assignment]
+        return q_network
+
+    @property
+    def network(self) -> Any:
+        return self.q_net.q_net
+
+
+class ScoringPPOPolicy(ActorCriticPolicy):
+    def __init__(self, *args: Any, network: dict[str, Any], **kwargs: Any) -> None:
+        self._network = network
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.mlp_extractor = _Heads(Network(**self._network))  # type: ignore[assignment]
+        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+
+    @property
+    def network(self) -> Any:
+        return self.mlp_extractor.network
+
+
+class _Heads(nn.Module):
+    """The network under the names that SB3's actor-critic calls."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        scores, valid, value = self.network(features)
+        return torch.where(valid, scores, _NEVER), value
+
+    def forward_actor(self, features: Tensor) -> Tensor:
+        return self.forward(features)[0]
+
+    def forward_critic(self, features: Tensor) -> Tensor:
+        return self.forward(features)[1]

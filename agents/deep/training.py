@@ -1,0 +1,99 @@
+"""DQN and PPO through Stable-Baselines3, on the native vector env."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+
+from courier_gym import Training, Weights, make_sb3_vec
+
+from ..shipped import scenario_name
+from .features import Array, Features, features_of
+from .network import ScoringDQNPolicy, ScoringPPOPolicy
+from .settings import Settings, settings_for
+
+_SAMPLE_STEPS = 200
+
+
+def train(name: str, training: Training) -> Weights:
+    env = gym.make(training.env_id, **training.env_kwargs)
+    features, settings = features_of(env), settings_for(name, training.env_id, env)
+    steps = training.steps or settings.steps
+    envs = Prepared(make_sb3_vec(training.env_id, settings.envs, **training.env_kwargs), features, settings)
+    model = build_model(name, envs, settings, training.seed)
+
+    def report(local_names: Any, global_names: Any) -> bool:
+        training.progress(min(model.num_timesteps / steps, 1))
+        return True
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # as quick for so small a network, and the same weights on any number of cores
+    try:
+        model.learn(steps, report, log_interval=None)
+    finally:
+        torch.set_num_threads(threads)
+    details = {"shape": features.shape, "scenario": scenario_name(env), "steps": model.num_timesteps}
+    summary = f"The network learnt from {model.num_timesteps:,} steps."
+    if training.env_id == "BanditClassification-v0":
+        details["mistakes"] = envs.punished
+        summary = f"{envs.punished:,} of {model.num_timesteps:,} guesses were wrong while it learnt."
+    return Weights(name, training.env_id, model.policy.network.arrays(), details, summary)
+
+
+def build_model(name: str, envs: "Prepared", settings: Settings, seed: int) -> Any:
+    features = envs.features
+    network = {"shared": features.shared, "per_action": features.per_action, "width": settings.width}
+    network |= _standardisation(envs, seed)
+    learner, policy = (DQN, ScoringDQNPolicy) if name == "dqn" else (PPO, ScoringPPOPolicy)
+    return learner(
+        policy,
+        envs,
+        learning_rate=lambda remaining: settings.learning_rate * max(remaining, 0),
+        policy_kwargs={"network": network, "optimizer_kwargs": {"fused": True}},
+        seed=int(np.random.default_rng(seed).integers(1 << 31)),  # sub-env i takes seed + i, so spread them
+        device="cpu",
+        **settings.sb3,
+    )
+
+
+class Prepared(VecEnvWrapper):
+    """Observations as the network's features, and rewards on a scale near 1."""
+
+    def __init__(self, envs: VecEnv, features: Features, settings: Settings) -> None:
+        size = features.shared + features.actions * features.per_action
+        super().__init__(envs, gym.spaces.Box(-np.inf, np.inf, (size,), np.float32))
+        self.features, self._reward_scale = features, settings.reward_scale
+        self.punished = 0
+
+    def reset(self) -> Array:
+        self.punished = 0
+        return self.features(np.asarray(self.venv.reset()))
+
+    def step_wait(self) -> Any:
+        obs, rewards, dones, infos = self.venv.step_wait()
+        if ended := [infos[index] for index in np.flatnonzero(dones)]:
+            last = self.features(np.array([info["terminal_observation"] for info in ended]))
+            for info, features in zip(ended, last, strict=True):
+                info["terminal_observation"] = features
+        self.punished += int(np.count_nonzero(rewards < 0))
+        return self.features(np.asarray(obs)), rewards * self._reward_scale, dones, infos
+
+
+def _standardisation(envs: Prepared, seed: int) -> dict[str, Any]:
+    """Each feature's mean and spread under random play, whose rewards go unread."""
+    features, rng = envs.features, np.random.default_rng(seed)
+    envs.seed(seed)
+    envs.reset()
+    seen = np.concatenate(
+        [envs.step(rng.integers(features.actions, size=envs.num_envs))[0][:64] for _ in range(_SAMPLE_STEPS)]
+    )
+    shared, rows = seen[:, : features.shared], seen[:, features.shared :].reshape(-1, features.per_action)
+    parts = shared, rows[rows[:, 0] > 0]
+    spread = np.concatenate([part.std(axis=0) for part in parts])
+    # A feature that hardly varied here may well vary later, and must not be blown up then.
+    reach = np.concatenate([np.ptp(part, axis=0) for part in parts])
+    spread = np.where(reach > 0, np.maximum(spread, reach / 5), 1)
+    return {"centre": np.concatenate([part.mean(axis=0) for part in parts]), "spread": spread}
