@@ -23,7 +23,6 @@ from .scenarios.city import City as City
 from .scenarios.loading import load_scenario as load_scenario
 from .scenarios.zones import ZoneObservation as ZoneObservation
 from .scenarios.zones import ZoneScenario as ZoneScenario
-from .sim.zones.rule import worth_of_trips as worth_of_trips
 from .sim.city.fleet_columns import FLEET_COLUMNS as FLEET_COLUMNS
 from .sim.city.fleet_columns import ClockColumn as ClockColumn
 from .sim.city.fleet_columns import CourierColumn as CourierColumn
@@ -32,3 +31,4 @@ from .sim.city.fleet_columns import PairColumn as PairColumn
 from .sim.city.fleet_columns import ZoneColumn as ZoneColumn
 from .sim.city.travel import metres_between as metres_between
 from .sim.city.travel import travel_minutes as travel_minutes
+from .sim.zones.rule import worth_of_trips as worth_of_trips

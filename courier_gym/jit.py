@@ -44,6 +44,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def pasted(function: Function) -> Function:
+    """A subkernel that is pasted into its callers, since Numba cannot return a tuple that holds records."""
+    return cast(Function, numba.extending.register_jitable(inline="always", **_OPTIONS)(function))
+
+
 @functools.cache
 def _cache_folder(home: Path) -> Path:
     """Numba notices a change only in a kernel's own file, so the cache is keyed on all that it may call."""

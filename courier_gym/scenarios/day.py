@@ -1,15 +1,17 @@
 """One day's orders, shifts and weather, fixed before play. Minute 0 is local midnight."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from courier_gym.errors import CourierGymError
 from courier_gym.storage import Array
 
 DAY_MINUTES = 1440  # orders are placed before this minute
 CLOSING = DAY_MINUTES + 120  # an order not collected by now is lost; no day differs, so it tells nothing
 QUARTERS = 96
 HOURS = 24
+MOST_ROWS = 1_000_000  # orders, or shifts, in one day
 ANY_NUMBER = 99  # the capacity of a courier whose bundles have no limit
 
 ORDER = np.dtype(
@@ -49,3 +51,18 @@ class Day:
     name: str = ""  # a logged day's date or file
     order_names: Array = field(default_factory=no_names)  # the log's ids, where it has them
     courier_names: Array = field(default_factory=no_names)
+
+
+def by_start_of_shift(day: Day) -> Day:
+    """The same day with its shifts in the order that gives couriers their ids."""
+    starts = day.shifts["on"]
+    if not np.count_nonzero(starts[1:] < starts[:-1]):
+        return day
+    order = np.argsort(starts, kind="stable")
+    names = day.courier_names[order] if len(day.courier_names) else day.courier_names
+    return replace(day, shifts=day.shifts[order], courier_names=names)
+
+
+def check_rows(kind: str, count: float) -> None:
+    if count >= MOST_ROWS:
+        raise CourierGymError(f"a day of {count:,.0f} {kind} is too large: it must have under {MOST_ROWS:,}.")

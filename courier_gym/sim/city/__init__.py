@@ -1,0 +1,1 @@
+"""The order-level simulation of a city, which all four views share."""
