@@ -17,6 +17,7 @@ from .evaluation.training import train as train
 from .evaluation.weights import Weights as Weights
 from .fitting.check import check as check
 from .fitting.fit import fit as fit
+from .fitting.simulated_log import simulate_log as simulate_log
 from .jit import kernel as kernel
 from .jit import subkernel as subkernel
 from .scenarios.city import City as City

@@ -12,7 +12,11 @@ from courier_gym.errors import CourierGymError
 # Each is the function `command` in the file of that name.
 COMMANDS = (
     "bench",
+    "fit",
+    "check",
     "train",
+    "record",
+    "offline",
     "list",
 )
 

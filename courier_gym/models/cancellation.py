@@ -59,7 +59,8 @@ def fit_cancellation_risk(
     )
     tested = models if len(test) else {}
     scores = [
-        Score(kind, _measures(model._risk(inputs[test]), cancelled[test])) for kind, model in tested.items()
+        Score(kind, risk_measures(model._risk(inputs[test]), cancelled[test]))
+        for kind, model in tested.items()
     ]
     return Fitted(models[chosen], chosen, tuple(scores))
 
@@ -89,7 +90,7 @@ def _losses(risk: Array, cancelled: Array) -> Array:
     return np.asarray(-np.log(np.where(cancelled == 1, risk, 1 - risk)))
 
 
-def _measures(risk: Array, cancelled: Array) -> dict[str, float]:
+def risk_measures(risk: Array, cancelled: Array) -> dict[str, float]:
     from sklearn.metrics import roc_auc_score
 
     measures = {"log_loss": float(_losses(risk, cancelled).mean())}

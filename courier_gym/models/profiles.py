@@ -64,7 +64,7 @@ def profile_of(sums: Array, days: Array) -> Array:
     profile = usual * _ratio(sums.sum(axis=2, keepdims=True), city_expected, _NEAR)
     profile *= _ratio(sums, profile * exposure, _AROUND)
     # One odd day says little about its weekday, however many orders it had.
-    return np.asarray(usual + (profile - usual) * exposure / (exposure + 1))
+    return np.asarray(usual + (profile - usual) * exposure / (exposure + 0.5))
 
 
 def _ratio(seen: Array, expected: Array, window: Array) -> Array:

@@ -10,6 +10,7 @@ from courier_gym.errors import CourierGymError
 from courier_gym.models.columns import Table, matrix
 from courier_gym.models.regressors import spread_sample
 from courier_gym.models.zones import nearest
+from courier_gym.parameters import check_number
 from courier_gym.storage import Array
 
 LEAST_SILHOUETTE = 0.5
@@ -56,8 +57,11 @@ class Segmentation:
         )
 
 
-def find_segments(table: Table, features: Sequence[str] | None = None) -> Segmentation:
-    """k-means on the scaled `features` (all columns, by default), with k from the silhouette."""
+def find_segments(
+    table: Table, features: Sequence[str] | None = None, *, k: int | None = None
+) -> Segmentation:
+    """k-means on the scaled `features` (all columns, by default). Unless given, k comes from the silhouette."""
+    tries = range(2, _MOST_SEGMENTS + 1) if k is None else [check_number("k", k, 2, 100, whole=True)]
     features = tuple(table if features is None else features)
     values = _complete(table, features)
     if not values.size:
@@ -65,7 +69,7 @@ def find_segments(table: Table, features: Sequence[str] | None = None) -> Segmen
     scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
     scaled = values / scale
     sample = scaled[spread_sample(len(scaled), _MOST_ROWS)]
-    centres, silhouette = _best_grouping(sample)
+    centres, silhouette = _best_grouping(sample, tries)
     best_k = len(centres)
     stability = _stability(sample, centres) if best_k > 1 else 0.0
     if silhouette < LEAST_SILHOUETTE or stability < LEAST_STABILITY:
@@ -82,14 +86,14 @@ def _complete(table: Table, features: Sequence[str]) -> Array:
     return values
 
 
-def _best_grouping(points: Array) -> tuple[Array, float]:
-    most = min(_MOST_SEGMENTS, len(points) // _FEWEST_ROWS_A_SEGMENT, len(np.unique(points, axis=0)))
-    if most < 2:
+def _best_grouping(points: Array, ks: Sequence[int]) -> tuple[Array, float]:
+    most = min(len(points) // _FEWEST_ROWS_A_SEGMENT, len(np.unique(points, axis=0)))
+    if most < ks[0]:
         return points[:1], 0.0
     from sklearn.metrics import pairwise_distances, silhouette_score
 
     distances = pairwise_distances(points)
-    tries = [_k_means(points, k) for k in range(2, most + 1)]
+    tries = [_k_means(points, k) for k in ks if k <= most]
     scores = [silhouette_score(distances, nearest(points, tried), metric="precomputed") for tried in tries]
     return tries[int(np.argmax(scores))], float(max(scores))
 

@@ -1,0 +1,109 @@
+"""The fitted city against the logged days that were held out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from courier_gym.fitting.estimates import FEWEST_TO_MEASURE
+from courier_gym.fitting.history import History
+from courier_gym.fitting.replays import Outcomes, latest_days, logged_outcomes, simulated_outcomes
+from courier_gym.scenarios.city import City, Demand
+from courier_gym.scenarios.day import HOURS
+from courier_gym.storage import Array
+
+_ORDERS = 100_000  # the most that are replayed
+
+
+@dataclass(frozen=True)
+class Match:
+    measure: str
+    logged: float
+    simulated: float
+    tolerance: float  # relative, or for a share absolute
+    is_share: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return abs(self.simulated - self.logged) <= self.tolerance * (1 if self.is_share else self.logged)
+
+    def row(self) -> dict[str, str]:
+        shown = "{:.1%}" if self.is_share else "{:,.2f}" if self.logged < 10 else "{:,.1f}"
+        return {
+            "measure": self.measure,
+            "logged": shown.format(self.logged),
+            "simulated": shown.format(self.simulated),
+            "allowed": f"{100 * self.tolerance:.0f} points" if self.is_share else f"{self.tolerance:.0%}",
+            "verdict": "matches" if self.holds else "DOES NOT MATCH",
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Each pair is the log's and the simulation's. Demand is the generated days'; outcomes are replayed."""
+
+    held_out: int  # days; with none, the one fitted day is compared with itself
+    by_hour: tuple[Array, Array]  # mean orders
+    distances: tuple[Array, Array]  # km
+    outcomes: tuple[Outcomes, Outcomes]
+
+    @property
+    def has_times(self) -> bool:
+        return len(self.outcomes[0].minutes) >= FEWEST_TO_MEASURE
+
+    @property
+    def matches(self) -> list[Match]:
+        (logged, simulated), orders = self.outcomes, len(self.distances[0])
+        shares = [hours / hours.sum() for hours in self.by_hour]
+        by_chance = np.sqrt(shares[1] / orders).sum() * 0.4  # the mean misplaced share of a perfect model
+        misplaced = np.abs(shares[0] - shares[1]).sum() / 2
+        found = [
+            Match("orders a day", self.by_hour[0].sum(), self.by_hour[1].sum(), 0.2),
+            Match("orders in the wrong hour", 0, misplaced, 0.1 + by_chance, is_share=True),
+            Match("mean distance, km", self.distances[0].mean(), self.distances[1].mean(), 0.1),
+            Match("undelivered", logged.cancelled, simulated.cancelled + simulated.lost, 0.03, is_share=True),
+        ]
+        if self.has_times:
+            found.append(Match("mean delivery time, min", logged.mean, simulated.mean, 0.1))
+            found.append(Match("90th-percentile delivery time, min", logged.p90, simulated.p90, 0.1))
+        return found
+
+    @property
+    def misses(self) -> list[str]:
+        return [match.measure.partition(",")[0] for match in self.matches if not match.holds]
+
+    @property
+    def verdict(self) -> str:
+        days = (
+            f"{self.held_out} held-out day{'s' * (self.held_out != 1)}" if self.held_out else "its only day"
+        )
+        if self.misses:
+            return f"The city does not match the log on {days}: {', '.join(self.misses)}."
+        if not self.held_out:
+            return "The city is unchecked: a log of one day leaves none to hold out."
+        if not self.has_times:
+            return f"Demand matches the log on {days}. Delivery times are unchecked: the log has too few."
+        return f"The city matches the log on {days}."
+
+
+def compare(city: City, demand: Demand, history: History) -> Comparison:
+    days = range(history.day_count)[-max(city.test_days, 1) :]
+    rates = demand.rates[[history.weekday(day) for day in days]]
+    logged, generated = (
+        counts.sum(axis=2).mean(axis=0).reshape(HOURS, -1).sum(axis=1)
+        for counts in (history.counts[days], rates)
+    )
+    typical = demand.typical_orders
+    start = city.map.restaurants[typical["restaurant"]]
+    played = latest_days(history, days, _ORDERS)
+    return Comparison(
+        held_out=city.test_days,
+        by_hour=(logged, generated),
+        distances=(
+            history.orders["distance_km"].to_numpy()[history.starts[days[0]] :],
+            np.hypot(typical["x"] - start[:, 0], typical["y"] - start[:, 1]) / 1000,
+        ),
+        outcomes=(
+            logged_outcomes(history, played),
+            simulated_outcomes(city, [city.days[day] for day in played], _ORDERS),
+        ),
+    )

@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from courier_gym import CourierGymError, storage
+from courier_gym.models import DeliveryTimeModel, fit_cancellation_risk, fit_delivery_time
+from courier_gym.models.regressors import forest_of
+
+TARGET = "delivery_time_minutes"
+
+
+@pytest.fixture(scope="module")
+def deliveries(data):
+    return pd.read_csv(data / "worked-examples" / "deliveries.csv")
+
+
+@pytest.fixture(scope="module")
+def fitted(deliveries):
+    return fit_delivery_time(deliveries, TARGET, list(deliveries.columns[:5]), parts=deliveries["split"])
+
+
+def trips(count=2000, seed=0):
+    rng = np.random.default_rng(seed)
+    km, rain = rng.uniform(0, 5, count), rng.uniform(0, 1, count)
+    return {"km": km, "rain": rain, "minutes": 20 + 4 * km + 6 * rain + rng.normal(0, 2, count)}
+
+
+def test_known_errors_of_each_candidate(fitted):
+    errors = {
+        s.candidate: (round(s.measures["mae"], 2), round(s.measures["p90_error"], 2)) for s in fitted.scores
+    }
+    assert errors == {"mean": (12.06, 24.12), "linear": (3.61, 7.42), "boosting": (4.16, 8.29)}
+    assert fitted.chosen == "linear"
+
+
+def test_known_promise(fitted):
+    assert 5.2 <= fitted.model.margin <= 5.3
+    assert 0.88 <= fitted.measures["coverage"] <= 0.89
+    order = dict(zip(fitted.model.features, [[4.2], [18], [6], [1], [1]], strict=True))
+    assert round(fitted.model.predict(order)[0]) == 42
+    assert np.ceil(fitted.model.promise(order)[0]) == 48
+
+
+def test_the_test_part_changes_nothing_but_the_scores():
+    table = trips()
+    spoiled = {**table, "minutes": np.where(np.arange(2000) >= 1600, 500, table["minutes"])}
+    clean, dirty = (
+        fit_delivery_time(t, "minutes", ["km", "rain"], candidates=["linear"]) for t in (table, spoiled)
+    )
+    assert np.array_equal(clean.model.promise(table), dirty.model.promise(table))
+    assert dirty.measures["mae"] > 100 * clean.measures["mae"]
+
+
+def test_a_level_that_moved_is_taken_from_the_calibration_part():
+    table = trips()
+    table["minutes"][1200:] += 5
+    measures = fit_delivery_time(table, "minutes", ["km", "rain"], candidates=["linear"]).measures
+    assert measures["mae"] < 1.8  # 1.6 is the noise alone
+    assert 0.86 < measures["coverage"] < 0.94
+
+
+def test_the_simplest_unbeaten_model_is_used_and_survives_saving(tmp_path):
+    table = trips()
+    noise = {**table, "minutes": np.random.default_rng(1).normal(30, 5, 2000)}
+    assert fit_delivery_time(noise, "minutes", ["km"]).chosen == "mean"
+    curved = fit_delivery_time(
+        {**table, "minutes": table["minutes"] + 9 * np.sin(3 * table["km"])}, "minutes", ["km"]
+    )
+    assert curved.chosen == "boosting"
+    storage.save(curved.model, tmp_path / "model.npz")
+    loaded = storage.load(DeliveryTimeModel, tmp_path / "model.npz")
+    assert np.array_equal(loaded.promise(table), curved.model.promise(table))
+
+
+def test_a_missing_feature_gets_the_simple_model():
+    model = fit_delivery_time(
+        trips(), "minutes", ["km", "rain"], simple_features=["km"], candidates=["linear"]
+    ).model
+    orders = {"km": [1, 1, np.nan], "rain": [1, np.nan, 1]}
+    assert model.falls_back(orders).tolist() == [False, True, True]
+    assert model.predict(orders) == pytest.approx([20 + 4 + 6, 20 + 4 + 3, 20 + 10 + 3], abs=0.5)
+
+
+def test_the_forest_predicts_as_scikit_learn_does():
+    inputs = np.random.default_rng(0).normal(size=(1500, 3)).round(1)
+    booster = HistGradientBoostingRegressor(max_iter=15).fit(inputs, np.sin(inputs).prod(axis=1))
+    assert forest_of(booster).predict(inputs) == pytest.approx(booster.predict(inputs))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"features": ["kms"]}, "Did you mean 'km'"),
+        ({"features": ["minutes"]}, "is the target"),
+        ({"table": trips(30)}, "needs 20"),
+        ({"table": {**trips(), "km": ["far"] * 2000}}, "'km' must hold numbers"),
+        ({"parts": ["train"] * 1999 + ["tset"]}, "Did you mean 'test'"),
+        ({"candidates": ["liner"]}, "Did you mean 'linear'"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises(CourierGymError, match=message):
+        fit_delivery_time(**{"table": trips(), "target": "minutes", "features": ["km"], **change})
+
+
+def test_cancellation_risk_recovers_the_true_chance_and_finds_none_in_noise():
+    table, rng = trips(6000), np.random.default_rng(2)
+    chance = 1 / (1 + np.exp(5 - table["km"]))
+    fitted = fit_cancellation_risk({**table, "gone": rng.random(6000) < chance}, "gone", ["km", "rain"])
+    assert fitted.chosen == "linear"
+    assert np.abs(fitted.model.risk(table) - chance).mean() < 0.015
+    assert (
+        fit_cancellation_risk({**table, "gone": rng.random(6000) < 0.1}, "gone", ["km"]).chosen == "base rate"
+    )
