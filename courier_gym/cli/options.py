@@ -1,8 +1,7 @@
 """The options that several commands share, and how they print."""
 
 import contextlib
-import json
-import math
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from courier_gym.errors import CourierGymError
+from courier_gym.evaluation.text import json_text
 
 EnvArgument = Annotated[str, typer.Argument(metavar="ENV", help="An environment's id: see `list`.")]
 ScenarioOption = Annotated[
@@ -23,6 +23,12 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object 
 
 _WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False, "none": None}
 
+# These would collide with the keywords of `evaluate` and `train`.
+_OWN_OPTIONS = re.compile(
+    "against|agents?|budget_ms|env_id|episodes|epsilon|guard|jobs|out|progress|render_mode|scenario|scheduler|seed"
+    "|shadow|steps|suite|sweep"
+)
+
 
 def setting_lists(pairs: list[str] | None) -> dict[str, list[Any]]:
     """Each `--set KEY=A,B` as its key and its values."""
@@ -34,6 +40,10 @@ def setting_lists(pairs: list[str] | None) -> dict[str, list[Any]]:
         key = key.replace("-", "_")
         if key in lists:
             raise CourierGymError(f"--set names {key} twice.")
+        if _OWN_OPTIONS.fullmatch(key):
+            raise CourierGymError(
+                f"{key} is not a scenario's parameter: see --help for the command's options."
+            )
         lists[key] = [_typed(value.strip()) for value in values.split(",")]
     return lists
 
@@ -49,8 +59,7 @@ def env_kwargs(scenario: str | None, pairs: list[str] | None) -> dict[str, Any]:
 
 
 def print_json(value: Any) -> None:
-    """Strict JSON, in which a number that is not finite is null."""
-    print(json.dumps(_finite(value), indent=1))
+    print(json_text(value))
 
 
 @contextlib.contextmanager
@@ -73,11 +82,3 @@ def _typed(text: str) -> Any:
         with contextlib.suppress(ValueError):
             return kind(text)
     return _WORDS.get(text.casefold(), text)
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

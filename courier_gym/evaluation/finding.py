@@ -32,8 +32,7 @@ def make_agent(source: Any, env: gym.Env[Any, Any], seed: int = 0) -> Agent:
     or an object: an agent, `Weights`, an SB3 model, a class (built with the env) or a function (called with
     the observation).
     """
-    source = os.fspath(source) if isinstance(source, os.PathLike) else source
-    found = _look_up(source, env) if isinstance(source, str) else source
+    found = look_up(source, env_id_of(env))
     try:
         agent = _build(found, env)
         if hasattr(agent, "reset"):
@@ -70,15 +69,17 @@ def trained_weights(source: Any) -> Weights | None:
 
 
 def env_id_of(env: gym.Env[Any, Any]) -> str:
-    if (spec := getattr(env.unwrapped, "spec", None)) is None:
-        raise CourierGymError("a built-in agent needs an env from `gym.make`, which carries its id.")
-    return str(spec.id)
+    spec = getattr(getattr(env, "unwrapped", None), "spec", None)
+    return "an env without an id" if spec is None else str(spec.id)
 
 
-def _look_up(source: str, env: gym.Env[Any, Any]) -> Any:
-    path = Path(source)
+def look_up(source: Any, env_id: str) -> Any:
+    """What a name or a path stands for, not yet built."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    source, path = os.fspath(source), Path(source)
     if is_built_in(source):
-        return find_spec(source, env_id_of(env))
+        return find_spec(source, env_id)
     if path.suffix == ".py" and not zipfile.is_zipfile(path):
         raise CourierGymError(f"name the class or function in the file as well, as in {source}:Agent.")
     if path.is_file():
@@ -87,7 +88,7 @@ def _look_up(source: str, env: gym.Env[Any, Any]) -> Any:
         return import_attribute(source)
     if path.suffix or len(path.parts) > 1:
         raise missing_file(path)
-    return find_spec(source, env_id_of(env))
+    return find_spec(source, env_id)
 
 
 def _build(found: Any, env: gym.Env[Any, Any]) -> Any:

@@ -1,6 +1,9 @@
-"""Tables for a terminal."""
+"""Results as text: tables for a terminal, and JSON."""
 
+import json
+import math
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 
 def text_table(rows: Sequence[Mapping[str, object]], left: Collection[str] = ()) -> str:
@@ -18,5 +21,18 @@ def text_table(rows: Sequence[Mapping[str, object]], left: Collection[str] = ())
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
+def json_text(value: Any) -> str:
+    """Strict JSON, in which a number that is not finite is null."""
+    return json.dumps(_finite(value), indent=1)
+
+
 def _printable(cell: object) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in str(cell))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,134 @@
+"""The settings that a study plays: each scenario, with each swept value."""
+
+import dataclasses
+import itertools
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from courier_gym.envs.catalog import make_env
+from courier_gym.errors import CourierGymError
+from courier_gym.evaluation.registry import is_city
+
+MOST_CASES = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    scenario: str  # its name in the tables
+    swept: dict[str, Any]
+    assumed_fleet: int | None  # one of the fleets that fit a log which does not tell the true one
+    env_kwargs: dict[str, Any]
+    parameters: dict[str, Any]
+    day_count: int | None  # logged days to play; None where each seed generates a new day
+    group: str  # scenarios with the same group are variants of the same days
+    usual_episodes: int
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What tells this case from the scenario's others."""
+        return self.swept if self.assumed_fleet is None else {**self.swept, "fleet": self.assumed_fleet}
+
+    def day_of(self, seed: int) -> tuple[str, int]:
+        """Episodes of the same day are not independent, and count as one in an interval."""
+        return ("", seed) if self.day_count is None else (self.group or self.scenario, seed % self.day_count)
+
+
+def cases_of(env_id: str, scenarios: Any, sweep: Mapping[str, Any], env_kwargs: dict[str, Any]) -> list[Case]:
+    several = isinstance(scenarios, Iterable) and not isinstance(scenarios, str)
+    sources = list(scenarios) if several else [scenarios]
+    if not sources:
+        raise CourierGymError("the list of scenarios is empty.")
+    combinations = _combinations(sweep, env_kwargs, MOST_CASES // len(sources))
+    groups = [_cases_of_scenario(env_id, source, combinations, env_kwargs) for source in sources]
+    return _told_apart(groups, sources)
+
+
+def describe_settings(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
+
+
+def _combinations(sweep: Mapping[str, Any], fixed: dict[str, Any], most: int) -> list[dict[str, Any]]:
+    lists = []
+    for key, given in sweep.items():
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        values = [value.item() if hasattr(value, "item") else value for value in given] if several else []
+        if key in fixed or key == "scenario":
+            raise CourierGymError(f"{key} cannot be swept here: it has an argument of its own.")
+        if not values or len(set(map(repr, values))) < len(values):
+            raise CourierGymError(f"the sweep of {key} needs a list of different values, not {given!r:.60}.")
+        lists.append(values)
+    combinations = list(itertools.islice(itertools.product(*lists), most + 1))
+    if len(combinations) > most:
+        raise CourierGymError(f"a study has at most {MOST_CASES:,} combinations of scenario and settings.")
+    return [dict(zip(sweep, values, strict=True)) for values in combinations]
+
+
+def _cases_of_scenario(
+    env_id: str, source: Any, combinations: list[dict[str, Any]], env_kwargs: dict[str, Any]
+) -> list[Case]:
+    shared = {"split": "test", **env_kwargs} | ({} if source is None else {"scenario": source})
+    scales_fleet = any({**shared, **swept}.get("fleet_scale", 1) != 1 for swept in combinations)
+    cases = []
+    for swept in combinations:
+        kwargs = {key: _portable(key, value) for key, value in {**shared, **swept}.items()}
+        env: Any = make_env(env_id, **kwargs).unwrapped
+        parameters, day_count = env.parameters(), getattr(env, "day_count", None)
+        group, episodes = getattr(env, "group", ""), day_count or _usual_episodes(env_id, env.scenario_name)
+        case = Case(env.scenario_name, swept, None, kwargs, parameters, day_count, group, episodes)
+        fleet_range = getattr(env, "fleet_range", None)
+        if fleet_range and scales_fleet and kwargs.get("fleet") is None:
+            cases += _over_fleets(case, min(fleet_range), max(fleet_range))
+        else:
+            cases.append(case)
+    return cases
+
+
+def _over_fleets(case: Case, fewest: int, most: int) -> list[Case]:
+    return [
+        dataclasses.replace(
+            case,
+            assumed_fleet=fleet,
+            env_kwargs={**case.env_kwargs, "fleet": fleet},
+            parameters={**case.parameters, "fleet": fleet},
+        )
+        for fleet in sorted({fewest, (fewest + most) // 2, most})
+    ]
+
+
+def _usual_episodes(env_id: str, scenario_name: str) -> int:
+    """Enough for a useful interval, and few enough to answer in seconds."""
+    if is_city(env_id):
+        return 3 if scenario_name == "metropolis" else 30
+    return 1000 if scenario_name == "two-zones" else 100
+
+
+def _portable(key: str, value: Any) -> Any:
+    """A worker may have started in another folder. A bare word may be a preset, so it stays."""
+    if key not in ("scenario", "dataset") or not isinstance(value, str | os.PathLike):
+        return value
+    from courier_gym.scenarios.loading import CITY_PRESETS
+    from courier_gym.scenarios.zone_presets import ZONE_PRESETS
+
+    is_preset = value in (*CITY_PRESETS, *ZONE_PRESETS) or (key == "dataset" and not Path(value).suffix)
+    return str(Path(value).absolute()) if not is_preset and Path(value).exists() else value
+
+
+def _told_apart(groups: list[list[Case]], sources: list[Any]) -> list[Case]:
+    """Scenarios that share a name go by their paths, or else by their places in the list."""
+    uses = Counter(group[0].scenario for group in groups)
+    names = [group[0].scenario for group in groups]
+    for index, source in enumerate(sources):
+        if uses[names[index]] > 1:
+            is_path = isinstance(source, str | os.PathLike)
+            names[index] = os.fspath(source) if is_path else f"{names[index]} ({index + 1})"
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise CourierGymError(f"the scenario {repeated[0]!r} is named twice.")
+    return [
+        dataclasses.replace(case, scenario=name)
+        for name, group in zip(names, groups, strict=True)
+        for case in group
+    ]

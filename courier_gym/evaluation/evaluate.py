@@ -1,0 +1,129 @@
+"""The front door: play agents on the same days, and compare them."""
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from courier_gym.envs.catalog import check_env_id
+from courier_gym.errors import CourierGymError
+from courier_gym.evaluation import league
+from courier_gym.evaluation.cases import cases_of
+from courier_gym.evaluation.entrants import built_in_entrants, named_entrants, with_incumbent
+from courier_gym.evaluation.jobs import Job, plan_jobs
+from courier_gym.evaluation.journal import Journal
+from courier_gym.evaluation.outcome import Evaluation
+from courier_gym.evaluation.playing import Episode
+from courier_gym.evaluation.registry import is_city
+from courier_gym.evaluation.running import play_here, play_on_workers
+from courier_gym.evaluation.seeding import MOST_EPISODES
+from courier_gym.evaluation.suites import SuiteEntry
+from courier_gym.evaluation.training import MOST_SEED, versions
+from courier_gym.parameters import check_number
+
+MOST_JOBS = 1024
+
+
+def evaluate(
+    env_id: str,
+    agents: Any = None,
+    *,
+    scenario: Any = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    against: Any = "greedy",
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    suite: str | None = None,
+    shadow: bool = False,
+    guard: bool = False,
+    budget_ms: float | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    progress: Callable[[float], None] | None = None,
+    **env_kwargs: Any,
+) -> Evaluation:
+    """Play each agent on the same test days, and compare it with the incumbent `against` (None for none).
+
+    `agents` is a list of what `make_agent` takes, or a dict of them by label; by default, every built-in
+    agent that can play. A list inside it is one row of checkpoints. `scenario` is one or a list, and `sweep`
+    gives a list of values for each setting to vary. Other keywords go to the env. The remaining arguments
+    are the options of `courier-gym bench`.
+    """
+    env_id = check_env_id(env_id)
+    seed = check_number("seed", seed, 0, MOST_SEED, whole=True)
+    jobs = (os.cpu_count() or 1) if jobs == -1 else check_number("jobs", jobs, 1, MOST_JOBS, whole=True)
+    if episodes is not None:
+        episodes = check_number("episodes", episodes, 1, MOST_EPISODES, whole=True)
+    entry = None if suite is None else SuiteEntry(suite, env_id)
+    if entry is None:
+        entrants = built_in_entrants(env_id) if agents is None else named_entrants(agents, env_id)
+    elif scenario is not None or episodes or seed or sweep or env_kwargs:
+        raise CourierGymError("a suite fixes the scenarios, settings, episodes and seed: leave them out.")
+    else:
+        scenario, episodes, seed = entry.suite
+        entrants = entry.entrants(agents)
+    if not entrants:
+        raise CourierGymError("the list of agents is empty.")
+    entrants, incumbent = with_incumbent(entrants, against, env_id)
+    cases = cases_of(env_id, scenario, sweep or {}, env_kwargs)
+    guarding = {"budget_ms": budget_ms} if guard or budget_ms is not None else None
+    planned = plan_jobs(cases, entrants, incumbent, episodes, seed, shadow, guarding, entry and entry.has)
+    made_by = {"versions": versions(), "seed": seed, **({"suite": suite} if suite else {})}
+    journal = None if out is None else Journal(out, planned, made_by)
+    finished = {job.key: dict(journal.finished.get(job.key, {})) if journal else {} for job in planned}
+    finished |= entry.finished(planned) if entry else {}
+    left_out = _play(planned, finished, jobs, scheduler, journal, progress)
+    played = {job: [finished[job.key][seed] for seed in job.seeds] for job in planned if finished[job.key]}
+    evaluation = _judged(env_id, incumbent, played, left_out, made_by)
+    if journal:
+        journal.close(evaluation.to_dict())
+    return evaluation
+
+
+def _play(
+    planned: list[Job],
+    finished: dict[str, dict[int, Episode]],
+    jobs: int,
+    scheduler: str | None,
+    journal: Journal | None,
+    progress: Callable[[float], None] | None,
+) -> dict[str, str]:
+    """Add the missing episodes to `finished`. Returns why the agents that could not play could not."""
+    missing = ((job, [seed for seed in job.seeds if seed not in finished[job.key]]) for job in planned)
+    work = [(job, seeds) for job, seeds in missing if seeds]
+    total = sum(len(seeds) for _, seeds in work)
+    is_local = jobs == 1 and scheduler is None
+    outcomes = play_here(work) if is_local else play_on_workers(work, jobs, scheduler, journal is not None)
+    reasons = {}
+    with contextlib.closing(outcomes):
+        for count, (job, seed, outcome) in enumerate(outcomes, 1):
+            if isinstance(outcome, str):
+                reasons[job] = outcome
+            else:
+                finished[job.key][seed] = outcome
+                if journal:
+                    journal.add(job, outcome)
+            if progress:
+                progress(count / total)
+    return {job.entrant.label: reasons[job] for job in planned if job in reasons}
+
+
+def _judged(
+    env_id: str,
+    incumbent: str | None,
+    played: league.Played,
+    left_out: dict[str, str],
+    made_by: dict[str, Any],
+) -> Evaluation:
+    measure = "avoidable_minutes" if is_city(env_id) else "return"
+    rows = league.compared(league.rows_of(played), incumbent, measure)
+    pooled = league.compared(league.pooled_rows(rows), incumbent, measure)
+    cases = [
+        {"scenario": case.scenario, "settings": case.settings, "split": case.env_kwargs["split"]}
+        | {"first_seed": seeds[0], "last_seed": seeds[-1], "parameters": case.parameters}
+        for case, seeds in {job.case: job.seeds for job in played}.items()
+    ]
+    extras = league.fleet_ranges(rows), league.shadows_of(played), left_out
+    return Evaluation(env_id, measure, incumbent, rows, pooled, *extras, made_by | {"scenarios": cases})

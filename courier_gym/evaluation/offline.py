@@ -1,0 +1,140 @@
+"""Estimating what an agent would earn from another policy's logged decisions."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from courier_gym.envs.catalog import check_env_id, make_env
+from courier_gym.errors import CourierGymError
+from courier_gym.evaluation.action_values import fitted_action_values, rows_by_step
+from courier_gym.evaluation.cells import with_margin
+from courier_gym.evaluation.decision_log import DecisionLog, read_decisions
+from courier_gym.evaluation.finding import name_of
+from courier_gym.evaluation.intervals import Estimate, mean_over_days
+from courier_gym.evaluation.logged_choices import policy_on_log
+from courier_gym.evaluation.text import text_table
+from courier_gym.storage import Array
+
+LEAST_EFFECTIVE_SAMPLE = 100
+_ESTIMATORS = ("importance_sampling", "self_normalised", "doubly_robust")
+_IMPLAUSIBLE = 5  # standard errors
+
+
+@dataclass(frozen=True, repr=False)
+class OfflineEstimate:
+    """The agent's mean return an episode. Where the log cannot support one, `refusal` says why."""
+
+    agent: str
+    episodes: int
+    decisions: int
+    effective_sample_size: float  # in episodes, or in decisions where those are independent
+    logged: Estimate  # what the logging policy earned
+    importance_sampling: Estimate | None = None
+    self_normalised: Estimate | None = None
+    doubly_robust: Estimate | None = None
+    refusal: str | None = None
+
+    def __repr__(self) -> str:
+        head = f"{self.agent} on a log of {self.episodes:,} episodes and {self.decisions:,} decisions"
+        if self.refusal:
+            return f"{head}\nNo estimate: {self.refusal}"
+        rows = [
+            {"estimator": name.replace("_", " "), "return": with_margin(getattr(self, name))}
+            for name in _ESTIMATORS
+        ]
+        rows.append({"estimator": "(the logging policy)", "return": with_margin(self.logged)})
+        foot = f"± is a 95% interval. The effective sample size is {self.effective_sample_size:,.0f}."
+        return f"{head}\n\n{text_table(rows)}\n\n{foot}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            name: value._asdict() if isinstance(value, Estimate) else value
+            for name, value in vars(self).items()
+        }
+
+
+def estimate_offline(log: Any, agent: Any, env_id: str | None = None, **env_kwargs: Any) -> OfflineEstimate:
+    """`log` is a file or a DataFrame such as `record_decisions` makes. The env only builds the agent.
+
+    Without `env_id`, the agent gets each row's features as an array of floats.
+    """
+    if env_id is None and env_kwargs:
+        raise CourierGymError(f"{next(iter(env_kwargs))} is a setting of an env, so name the env too.")
+    env_id = env_id and check_env_id(env_id)
+    env = None if env_id is None else make_env(env_id, **env_kwargs)
+    decisions = read_decisions(log)
+    if env_id not in (None, "BanditClassification-v0") and not decisions.has_episodes:
+        raise CourierGymError(
+            f"{decisions.source} needs an episode column: in {env_id}, an action affects later steps."
+        )
+    policy = policy_on_log(agent, env, decisions)
+    episodes, scale = int(np.count_nonzero(decisions.steps == 0)), 1.0
+    if env_id == "BanditClassification-v0":  # no decision affects another, so each is an episode of its own
+        scale = len(policy) / episodes
+        decisions = dataclasses.replace(decisions, steps=np.zeros_like(decisions.steps))
+    return _estimate(
+        name_of(agent), episodes, dataclasses.replace(decisions, rewards=scale * decisions.rewards), policy
+    )
+
+
+def _estimate(agent: str, episodes: int, log: DecisionLog, policy: Array) -> OfflineEstimate:
+    rows, starts = np.arange(len(policy)), np.flatnonzero(log.steps == 0)
+    ratios = policy[rows, log.actions] / log.probabilities
+    before = _weights_before(ratios, log.steps)
+    weights = before * ratios
+    final, returns = weights[np.append(starts[1:], len(rows)) - 1], np.add.reduceat(log.rewards, starts)
+    effective = float(final.sum() ** 2 / (final**2).sum()) if final.any() else 0.0
+    bare = OfflineEstimate(agent, episodes, len(rows), effective, _mean(returns))
+    if refusal := _unsupported(log, ratios, final, effective):
+        return dataclasses.replace(bare, refusal=refusal)
+    values = fitted_action_values(log.observations, log.steps, log.actions, log.rewards, policy)
+    # Jiang and Li (2016), "Doubly robust off-policy value evaluation for reinforcement learning", unrolled.
+    corrected = before * (values * policy).sum(axis=1) + weights * (log.rewards - values[rows, log.actions])
+    return dataclasses.replace(
+        bare,
+        importance_sampling=_mean(np.add.reduceat(weights * log.rewards, starts)),
+        self_normalised=_mean(returns, final),
+        doubly_robust=_mean(np.add.reduceat(corrected, starts)),
+    )
+
+
+def _weights_before(ratios: Array, steps: Array) -> Array:
+    """For each decision, the product of its episode's earlier ratios."""
+    before = np.ones(len(ratios))
+    for rows in rows_by_step(steps)[1:]:
+        before[rows] = np.minimum(before[rows - 1] * ratios[rows - 1], 1e100)
+    return before
+
+
+def _unsupported(log: DecisionLog, ratios: Array, final: Array, effective: float) -> str | None:
+    if (never := (log.probabilities > 1 - 1e-9) & (ratios < 1 - 1e-6)).any():
+        return (
+            f"at line {log.lines[never].min()} the agent would do what the logging policy never does. "
+            "Log with some exploration."
+        )
+    if not effective >= LEAST_EFFECTIVE_SAMPLE:
+        length = (
+            f" Over {len(ratios) / len(final):,.0f} decisions an episode, the two policies part too often."
+        )
+        return (
+            f"the effective sample size is {effective:.1f} of {len(final):,}, and an interval needs "
+            f"{LEAST_EFFECTIVE_SAMPLE}.{length * (effective < len(final) / 2 < len(ratios) / 2)} "
+            "Log more, or compare them in the simulation with `bench`."
+        )
+    # True probabilities that cover the agent's actions give weights with a mean of 1.
+    for weights in (ratios, final):
+        if abs(weights.mean() - 1) > _IMPLAUSIBLE * weights.std() / math.sqrt(len(weights)) + 0.01:
+            return (
+                f"the weights average {weights.mean():.2f} instead of 1. Either the logged probabilities are "
+                "wrong, or the agent takes actions that the log hardly ever tries."
+            )
+    return None
+
+
+def _mean(values: Array, weights: Array | None = None) -> Estimate:
+    return mean_over_days(
+        values, np.arange(len(values)), np.ones(len(values)) if weights is None else weights
+    )

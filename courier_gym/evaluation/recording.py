@@ -1,0 +1,96 @@
+"""Recording an agent's decisions, with the probability of each."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+
+from courier_gym.errors import CourierGymError
+from courier_gym.evaluation.playing import Player
+from courier_gym.evaluation.seeding import (
+    MOST_EPISODES,
+    agent_seed,
+    episode_seeds,
+    shared_generators_restored,
+)
+from courier_gym.evaluation.training import MOST_SEED
+from courier_gym.parameters import check_number
+from courier_gym.storage import Array
+
+MOST_CELLS = 200_000_000
+
+
+def record_decisions(
+    env_id: str, agent: Any, *, episodes: int = 1000, seed: int = 0, epsilon: float = 0.2, **env_kwargs: Any
+) -> pd.DataFrame:
+    """A row for each decision. With the chance `epsilon`, a valid action at random replaces the agent's.
+
+    The columns are episode, step, action, probability and reward, then obs_0, obs_1... and, where the env has
+    them, mask_0, mask_1... and info_NAME.
+    """
+    epsilon = check_number("epsilon", epsilon, 0, 1)
+    count = check_number("episodes", episodes, 1, MOST_EPISODES, whole=True)
+    seeds = episode_seeds(check_number("seed", seed, 0, MOST_SEED, whole=True), count)
+    with shared_generators_restored():
+        player = Player(env_id, env_kwargs, agent)
+        action_count_of(player.env)
+        rows = _decisions(player, seeds[0], epsilon)
+        if (cells := count * len(rows) * (np.size(rows[0][1]) + 5)) > MOST_CELLS:
+            raise CourierGymError(
+                f"{count:,} episodes would pass the limit of {MOST_CELLS:,} cells: "
+                f"record at most {count * MOST_CELLS // cells:,}."
+            )
+        rows += [row for seed in seeds[1:] for row in _decisions(player, seed, epsilon)]
+    facts, observations, infos = zip(*rows, strict=True)
+    parts = [pd.DataFrame(facts, columns=["episode", "step", "action", "probability", "reward"])]
+    parts.append(pd.DataFrame(np.reshape(observations, (len(rows), -1))).add_prefix("obs_"))
+    for key in infos[0]:
+        values = np.array([info[key] for info in infos])
+        is_mask = key == "action_mask"
+        parts.append(
+            pd.DataFrame(values).add_prefix("mask_") if is_mask else pd.DataFrame({f"info_{key}": values})
+        )
+    return pd.concat(parts, axis=1)
+
+
+def action_count_of(env: gym.Env[Any, Any]) -> int:
+    if not isinstance(env.action_space, gym.spaces.Discrete):
+        raise CourierGymError("offline evaluation needs Discrete actions, as in CourierDispatch-v0.")
+    return int(env.action_space.n)
+
+
+def action_chances(agent: Any, obs: Any, info: dict[str, Any], count: int) -> Array:
+    """The agent's `probabilities` or, without that method, all of the chance on the action that it takes."""
+    if hasattr(agent, "probabilities"):
+        chances = np.asarray(agent.probabilities(obs, info), float)
+        if chances.shape != (count,) or chances.min() < 0 or not abs(chances.sum() - 1) < 1e-4:
+            raise CourierGymError(f"its probabilities must be {count} numbers that add up to 1.")
+        return chances
+    action = np.asarray(agent.act(obs, info))
+    if action.ndim or action.dtype.kind not in "iub" or not 0 <= action < count:
+        raise CourierGymError(f"the action must be a whole number from 0 to {count - 1}, not {action!s:.60}.")
+    chances = np.zeros(count)
+    chances[int(action)] = 1
+    return chances
+
+
+def _decisions(player: Player, seed: int, epsilon: float) -> list[tuple[Any, ...]]:
+    rng, count = np.random.default_rng(agent_seed(seed, copy=-1)), action_count_of(player.env)
+    player.start(seed)
+    obs, info = player.env.reset(seed=seed)
+    rows: list[tuple[Any, ...]] = []
+    over = False
+    while not over:
+        step, seen, valid = len(rows) + 1, np.copy(obs), info.get("action_mask", np.ones(count))
+        try:
+            own = action_chances(player.agent, obs, info, count)
+        except Exception as error:
+            raise player.failure(error, seed, step) from error
+        chances = (1 - epsilon) * own + epsilon / valid.sum() * valid
+        running = chances.cumsum()
+        action = int(running.searchsorted(rng.random() * running[-1], "right"))
+        obs, reward, terminated, truncated, next_info = player.env.step(action)
+        rows.append(((seed, step, action, chances[action], reward), seen, info))
+        info, over = next_info, terminated or truncated
+    return rows

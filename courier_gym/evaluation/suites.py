@@ -1,0 +1,100 @@
+"""Fixed scenarios and days on which any two papers' numbers compare, with the built-in agents' episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from courier_gym import storage
+from courier_gym.errors import CourierGymError, unknown
+from courier_gym.evaluation.cases import Case
+from courier_gym.evaluation.entrants import Entrant, named_entrants
+from courier_gym.evaluation.finding import is_built_in, trained_weights
+from courier_gym.evaluation.jobs import Job
+from courier_gym.evaluation.league import grouped
+from courier_gym.evaluation.playing import Episode
+from courier_gym.evaluation.registry import is_city
+
+HOME_VIEW = "CourierDispatch-v0"  # a bare name such as `greedy` is always this view's agent, if it has one
+
+
+class Suite(NamedTuple):
+    scenarios: tuple[str, ...]
+    episodes: int
+    seed: int  # far from the seeds that people try while they work
+
+
+SUITES = {"v0": Suite(("dinner-rush", "shortage", "storm"), episodes=30, seed=2000)}
+
+
+@dataclass(frozen=True)
+class ShippedRow:
+    scenario: str
+    agent: str  # as `--agent` takes it
+    episodes: tuple[Episode, ...]
+
+
+@dataclass(frozen=True)
+class Shipped:
+    rows: tuple[ShippedRow, ...]
+
+
+def shipped_path(suite: str) -> Path:
+    return Path(__file__).with_name(f"suite-{suite}.npz")
+
+
+class SuiteEntry:
+    """A suite as one evaluation meets it: the user's agents play, and the built-in ones have played."""
+
+    def __init__(self, name: str, env_id: str) -> None:
+        if name not in SUITES:
+            raise unknown("suite", name, SUITES)
+        if not is_city(env_id):
+            raise CourierGymError(
+                f"the suite {name} is for the city envs, such as {HOME_VIEW}, not {env_id}."
+            )
+        self.suite, self._env_id = SUITES[name], env_id
+        rows = storage.load(Shipped, shipped_path(name)).rows
+        self._episodes = {(row.scenario, row.agent): row.episodes for row in rows}
+        self._built_in = {
+            one.label: one for one in named_entrants({row.agent: row.agent for row in rows}, HOME_VIEW)
+        }
+
+    def entrants(self, agents: Any) -> list[Entrant]:
+        own = []
+        for one in [] if agents is None else named_entrants(agents, self._env_id):
+            if one.label not in self._built_in:
+                own.append(one)
+            elif not is_built_in(one.sources[0]):
+                raise CourierGymError(
+                    f"the suite already has an agent {one.label!r}: give yours another label."
+                )
+        return [*_with_seeds_merged(own), *self._built_in.values()]
+
+    def has(self, case: Case, one: Entrant) -> bool | None:
+        """Whether a built-in agent's episodes of this scenario ship. None for the user's own agent."""
+        return (case.scenario, one.label) in self._episodes if one.label in self._built_in else None
+
+    def finished(self, jobs: Sequence[Job]) -> dict[str, dict[int, Episode]]:
+        return {
+            job.key: {one.seed: one for one in self._episodes[job.case.scenario, job.entrant.label]}
+            for job in jobs
+            if self.has(job.case, job.entrant)
+        }
+
+
+def _with_seeds_merged(entrants: list[Entrant]) -> list[Entrant]:
+    """Files from `train` that differ only in their seed become one row."""
+    merged = []
+    for group in grouped(entrants, _training_of):
+        label = f"{group[0].label} and {len(group) - 1} more" if len(group) > 1 else group[0].label
+        sources = tuple(source for one in group for source in one.sources)
+        merged.append(Entrant(label, group[0].env_id, sources) if len(group) > 1 else group[0])
+    return merged
+
+
+def _training_of(one: Entrant) -> object:
+    weights = trained_weights(one.sources[0])
+    if weights is None or len(one.sources) > 1 or one.copy or not weights.made_by:
+        return one
+    return weights.agent, weights.env_id, repr(weights.made_by["settings"]), weights.made_by["steps"]
