@@ -45,7 +45,7 @@ def check(
     log = read_log(logs, couriers=couriers, columns=columns, near=near, dates=dates, like=monitor.reading)
     if (away := np.hypot(*np.median(log.restaurants, axis=0))) > _CITY_METRES:
         raise CourierGymError(
-            f"these orders are {away / 1000:,.0f} km from {scenario}: they are another city's."
+            f"these orders are {away / 1000:,.0f} km from {scenario}, in another city."
         )
     history = lay_out(log, monitor.map, len(log.days))
     forecasts = _forecast_demand(history, monitor)

@@ -102,9 +102,8 @@ def _plan(
     days = tuple(dataclasses.replace(day, shifts=rosters[day.weekday]) for day in city.days)
     city = dataclasses.replace(city, days=days, rosters=rosters)
     if len(fitting) > 1:
-        ends = tuple(sorted({fitting[0], count, fitting[-1]}))
-        prep = tuple(round(trials[end].kitchens.mean - trials[count].kitchens.mean) for end in ends)
-        city = dataclasses.replace(city, fleet_range=ends, fleet_range_prep=prep)
+        ends = (fitting[0], fitting[-1])
+        city = dataclasses.replace(city, fleet_range=ends)
     value = f"{count:,} four-hour shifts a day"
     how = (
         f"any fleet from {fitting[0]:,} to {fitting[-1]:,} fits the log"

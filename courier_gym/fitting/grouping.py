@@ -38,8 +38,8 @@ def find_groups(history: History, weights: Mapping[str, float]) -> Grouping:
         tries[kind] = found = find_segments(features)
         if found.found:
             groups = pd.Series(found.assign(features), index=traits.index)
-            labels = history.orders[field].map(groups).fillna(len(found.sizes) if kind == "customers" else 0)
-            labels = labels.to_numpy(np.int64)
+            unknown_group = len(found.sizes) if kind == "customers" else 0
+            labels = history.orders[field].map(groups).fillna(unknown_group).to_numpy(np.int64)
             profiles = traits.groupby(groups).mean().map("{:,.2f}".format)
             profiles.insert(0, kind, [f"{size:,}" for size in found.sizes])
             break

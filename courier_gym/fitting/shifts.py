@@ -55,7 +55,7 @@ def shifts_by_day(
 def planned_shifts(
     rates: Array, job_minutes: float, count: int, history: History, city_map: CityMap, travel: Travel
 ) -> Array:
-    """`count` shifts for (QUARTERS,) order rates. Each helps most given those before it, so any head is a plan."""
+    """Shifts for (QUARTERS,) order rates. Each helps most given those before it, so any head is a plan."""
     length = PLANNED_MINUTES // 15
     rates = np.convolve(rates, [0.3, 0.4, 0.3])  # an order needs its courier over the next quarter-hours
     pressure = rates * (rates * job_minutes / 15 + 1) ** 2

@@ -50,7 +50,7 @@ def fit_travel(history: History) -> Travel:
     for vehicle in _vehicle_names(history):
         own = _trip_line(trips[trips["vehicle"] == vehicle])
         by_vehicle[vehicle] = _assumed_speed(vehicle, speed) if own is None else 1000 / own.slopes[0]
-        estimates.append(_speed_estimate(f"speed: {vehicle}", by_vehicle[vehicle], own and known))
+        estimates.append(_speed_estimate(f"speed: {vehicle}", by_vehicle[vehicle], known if own else None))
     pace = 1000 / trips["vehicle"].map(by_vehicle).fillna(speed).to_numpy(float)
     slowdown, rules, more = _conditions(trips, pace, line, timed=timed)
     return Travel(speed, by_vehicle, slowdown, rules, (*estimates, *more))
@@ -74,7 +74,7 @@ def _trip_line(trips: pd.DataFrame) -> Line | None:
 def _conditions(
     trips: pd.DataFrame, pace: Array, line: Line | None, *, timed: bool
 ) -> tuple[Array, Rules, list[Estimate]]:
-    """Slowdown by hour, and the rules for service, noise and rain. Only pickup times reveal the first three."""
+    """Slowdown by hour, and the rules for service, noise and rain. All but rain need pickup times."""
     settings: dict[str, float] = {}
     slowdown = np.ones(HOURS)
     if line is not None and (trips["rain"] > 0.1).sum() >= FEWEST_TO_MEASURE:

@@ -63,7 +63,7 @@ def _scaled_by_recent_ratio(counts: Array, usual: Array) -> Array:
 
 
 def _ratio(seen: Array, expected: Array) -> Array:
-    return (seen + _PRIOR_ORDERS) / (expected + _PRIOR_ORDERS)
+    return np.asarray((seen + _PRIOR_ORDERS) / (expected + _PRIOR_ORDERS))
 
 
 def _today_so_far(counts: Array) -> Array:

@@ -60,7 +60,7 @@ class Segmentation:
 def find_segments(
     table: Table, features: Sequence[str] | None = None, *, k: int | None = None
 ) -> Segmentation:
-    """k-means on the scaled `features` (all columns, by default). Unless given, k comes from the silhouette."""
+    """k-means on the scaled `features` (by default all columns), with `k` or the best silhouette's."""
     tries = range(2, _MOST_SEGMENTS + 1) if k is None else [check_number("k", k, 2, 100, whole=True)]
     features = tuple(table if features is None else features)
     values = _complete(table, features)
