@@ -9,7 +9,7 @@ import pandas as pd
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.storage import Array
 from courier_gym.tables.numerals import numbers
-from courier_gym.tables.text import as_text
+from courier_gym.tables.text import as_names
 
 _BRACKETED_END = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 
@@ -51,7 +51,7 @@ def number_column(frame: pd.DataFrame, name: str) -> Array:
 def text_column(frame: pd.DataFrame, name: str) -> Array:
     column = frame[find_column(frame, name)]
     _refuse_first(column, column.isna().to_numpy())
-    return np.array(as_text(column).tolist(), str)
+    return np.array(as_names(column).tolist(), str)
 
 
 def _refuse_first(column: pd.Series, bad: Array) -> None:

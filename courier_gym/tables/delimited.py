@@ -26,7 +26,7 @@ from courier_gym.tables.limits import check_size
 from courier_gym.tables.text import TEXT, tidied
 
 SEPARATORS = "\t;|,"
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 20
 
 
 class Layout(NamedTuple):
@@ -104,7 +104,8 @@ def _body(path: Path, layout: Layout, kept: list[str]) -> pd.DataFrame:
     odd_lines = np.fromiter(ragged, int)
     frame.index = pd.Index(np.r_[lines[~np.isin(lines, odd_lines)], odd_lines])
     holds_anything = np.concatenate(filled)
-    return (frame if holds_anything.all() else frame[holds_anything]).sort_index()
+    frame = frame if holds_anything.all() else frame[holds_anything]
+    return frame.sort_index() if ragged else frame
 
 
 def _evened(text: str, layout: Layout) -> list[str]:

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from courier_gym.tables.text import CONTROL_CHARACTERS
+
 Rows = Sequence[Sequence[str]]
 Choose = Callable[[list[str]], list[str]]  # from all the column names to those worth keeping
 
@@ -21,7 +23,7 @@ def likeness_to_header(row: Sequence[str]) -> float:
     """A point for each different name, and half for a number or for the blank above a row index."""
     cells = [cell.strip() for cell in row]
     names = {cell for cell in cells if cell and not _UNLIKE_A_NAME.search(cell)}
-    others = sum(cell not in names for cell in cells if cell)
+    others = sum(map(bool, cells)) - len(names)
     return len(names) + 0.5 * others + (0.5 if any(cells) and not cells[0] else 0.0)
 
 
@@ -33,6 +35,6 @@ def find_header(rows: Rows) -> int:
 
 def column_names(header: Sequence[object]) -> list[str]:
     """The header's names, made unique. A blank one becomes "unnamed"."""
-    names = [" ".join(str(cell).split()) or "unnamed" for cell in header]
+    names = [" ".join(re.sub(CONTROL_CHARACTERS, " ", str(cell)).split()) or "unnamed" for cell in header]
     counts = Counter(names)
     return [f"{name} ({place})" if counts[name] > 1 else name for place, name in enumerate(names, 1)]

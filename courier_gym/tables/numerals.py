@@ -16,7 +16,8 @@ _WRITTEN_WITH = {
     ".": rf"[-+]?(?:(?:[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
     ",": rf"[-+]?(?:(?:[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+|[0-9]+)(?:,[0-9]+)?|,[0-9]+){_EXPONENT}",
 }
-_DECORATION = "[$€£¥₹₩₽₺°'\u2019\u00a0\u202f]"
+_DECORATION = "[$€£¥₹₩₽₺°'\u2019]"
+_OTHER_MINUS = "^[(](.*)[)]$|^(.*)-$|^\u2212(.*)$"
 _CELLS_SAMPLED = 20_000
 
 
@@ -31,19 +32,24 @@ def numbers(column: pd.Series, *, small: bool = False) -> Array:
 
 def decimal_mark(frame: pd.DataFrame) -> str:
     """The mark that a sample of the table's cells proves, or "" where they don't settle it."""
-    sample = frame.iloc[:: max(1, frame.size // _CELLS_SAMPLED)].select_dtypes("string")
+    sample: pd.DataFrame = frame.iloc[:: max(1, frame.size // _CELLS_SAMPLED)].select_dtypes("string")
     if sample.empty:
         return ""
-    return _proven_mark(_readable_with(pd.concat([sample[name] for name in sample], ignore_index=True)))
+    cells = pd.concat([sample[name] for name in sample], ignore_index=True)
+    return _proven_mark(_readable_with(cells.str.replace(_DECORATION, "", regex=True).str.strip()))
 
 
 def _from_text(text: pd.Series, small: bool) -> Array:
     table_mark = text.attrs.get("decimal_mark", "")
-    if small or table_mark == ".":
-        with contextlib.suppress(pa.ArrowInvalid):
+    with contextlib.suppress(pa.ArrowInvalid):  # short cuts for a column without thousands separators
+        if table_mark == "," and not text.str.contains(".", regex=False).any():
+            return _floats(text.str.replace(",", "."))
+        if small or table_mark == ".":
             return _floats(text)
-    text = text.str.replace(_DECORATION, "", regex=True).str.replace("\u2212", "-").str.strip()
-    text = text.str.replace(r" ([0-9]{3})\b", r"\1", regex=True)
+    decorated = ~matching(text, r"[-+]?[0-9.,]*") & text.notna().to_numpy()
+    if decorated.any():
+        text = text.copy()
+        text[decorated] = _undecorated(text[decorated]).array
     readable = _readable_with(text)
     by_point = _floats(text.where(readable["."]).str.replace(",", ""))
     by_comma = _floats(text.where(readable[","]).str.replace(".", "").str.replace(",", "."))
@@ -54,6 +60,12 @@ def _from_text(text: pd.Series, small: bool) -> Array:
     if doubtful.any() and (_proven_mark(readable) or table_mark or _assumed_mark(text, doubtful)) == ",":
         return np.where(doubtful, by_comma, values)
     return values
+
+
+def _undecorated(text: pd.Series) -> pd.Series:
+    text = text.str.normalize("NFKC").str.replace(_DECORATION, "", regex=True).str.strip()
+    text = text.str.replace(_OTHER_MINUS, r"-\1\2\3", regex=True)
+    return text.str.replace(r" ([0-9]{3})\b", r"\1", regex=True)
 
 
 def _floats(text: pd.Series) -> Array:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from courier_gym.storage import Array
 
 TEXT = pd.StringDtype("pyarrow")
+CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]+"
 FORMULA_START = r"[=+\-@\t\r]"
 
 
@@ -22,6 +23,14 @@ def matching(text: pd.Series, pattern: str) -> Array:
     """Which cells match a regular expression from end to end."""
     found: Array = text.str.fullmatch(f"(?:{pattern})").to_numpy(bool, na_value=False)
     return found
+
+
+def as_names(column: pd.Series) -> pd.Series:
+    """Text that stands for a thing, so that 12.0 is 12, "é" has one spelling, and all of it prints."""
+    text = as_text(column).str.replace(r"^([0-9]+)[.,]0+$", r"\1", regex=True)
+    unusual = ~matching(text, "[ -~]*") & text.notna().to_numpy()
+    text[unusual] = text[unusual].str.normalize("NFC").str.replace(CONTROL_CHARACTERS, " ", regex=True).array
+    return text
 
 
 def tidied(cells: Any) -> Any:

@@ -61,7 +61,7 @@ class Clock:
         known = times.dated & ~np.isnan(times.seconds)
         bare = known & np.isnan(times.offsets)
         if self.timezone is None:
-            self._check_offsets(times.offsets[known & ~bare], bare.any())
+            self._check_offsets(times.offsets[known & ~bare], bool(bare.any()))
             return times
         if bare.any() and self.bare_times_are_utc is None:
             self.bare_times_are_utc = self._look_like_utc(times.seconds[bare])

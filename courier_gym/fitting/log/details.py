@@ -11,7 +11,7 @@ from courier_gym.fitting.log.clock import Clock
 from courier_gym.fitting.log.durations import MOST_MINUTES, Start, length_in_minutes, minutes_after
 from courier_gym.fitting.log.rows import Rows
 from courier_gym.storage import Array
-from courier_gym.tables import as_text, matching, numbers, words_of
+from courier_gym.tables import as_names, as_text, matching, numbers, words_of
 
 DOWNPOUR_MM = 7.6  # an hour; the usual threshold of heavy rain
 _NOTHING = r"(?i:n/?a|nan|nat|null|none|#n/a|-|\\N)"
@@ -46,7 +46,7 @@ def read_details(rows: Rows, placed: Start, clock: Clock) -> dict[str, Any]:
 
 
 def names(rows: Rows, field: str) -> pd.Series:
-    text = as_text(rows.column(field))
+    text = as_names(rows.column(field))
     text = text.mask(matching(text, _NOTHING)).fillna("")
     return text.str.lower() if field.endswith("vehicle") else text
 

@@ -103,10 +103,8 @@ def _joined_up(degrees: Array) -> Array:
 
 def _in_space(degrees: Array) -> Array:
     latitude, longitude = np.radians(degrees).T
-    ring = np.cos(latitude)
-    return EARTH_METRES * np.column_stack(
-        [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
-    )
+    ring, height = EARTH_METRES * np.cos(latitude), EARTH_METRES * np.sin(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height])
 
 
 def _cities(degrees: Array, labels: Array) -> list[City]:
@@ -135,4 +133,4 @@ def _chosen(cities: list[City], near: Sequence[float] | None) -> City:
     distances = np.linalg.norm(middles - _in_space(np.array([near], float)), axis=1)
     if not distances.min() < CITY_METRES:
         raise CourierGymError(f"no orders are near {near[0]},{near[1]}. The log has {listing}.")
-    return cities[distances.argmin()]
+    return cities[int(distances.argmin())]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.clock import FIRST_DATED_DAY, Clock
@@ -13,6 +14,7 @@ from courier_gym.fitting.log.details import names, read_details
 from courier_gym.fitting.log.durations import Start
 from courier_gym.fitting.log.fields import ORDER_FIELDS, SHIFT_FIELDS, Fields
 from courier_gym.fitting.log.matching import check_fields
+from courier_gym.fitting.log.ordering import in_order, skip_repeats
 from courier_gym.fitting.log.places import find_restaurants, read_places
 from courier_gym.fitting.log.rows import File, Rows, Sources, listed, read_file
 from courier_gym.fitting.log.shifts import read_shifts
@@ -37,7 +39,12 @@ def read_log(
 
     `like` is the `reading` of an earlier log, whose origin, time zone and conventions then hold here too.
     """
-    report = progress or (lambda share_done: None)
+
+    def report(share_done: float) -> None:
+        pa.default_memory_pool().release_unused()  # Arrow hoards what it frees, and NumPy needs it next
+        if progress is not None:
+            progress(share_done)
+
     earlier, named = like or Reading(()), dict(columns or {})
     check_fields(named)
     clock = Clock(timezone or earlier.timezone, earlier.bare_times_are_utc, Calendar(dates, earlier.dates))
@@ -53,12 +60,12 @@ def read_log(
     table = pd.DataFrame({"day": placed.local.seconds // DAY, "placed": placed.local.seconds % DAY / 60})
     table = table.assign(restaurant=0, x=ends[:, 0], y=ends[:, 1], **read_details(rows, placed, clock))
     report(0.8)
-    _skip_repeats(rows, table)
+    skip_repeats(rows, table)
     table = table[rows.usable]
     labels = names(rows, "restaurant")[rows.usable] if "restaurant" in rows else None
     restaurant_of, restaurants, restaurant_names = find_restaurants(starts[rows.usable], labels)
     days, day_of = np.unique(table["day"].to_numpy(np.int64), return_inverse=True)
-    orders = _in_order(table.assign(day=day_of, restaurant=restaurant_of))
+    orders = in_order(table.assign(day=day_of, restaurant=restaurant_of))
     shift_rows = Rows(files(couriers, SHIFT_FIELDS)) if len(couriers := listed(couriers)) else None
     shifts = read_shifts(shift_rows, clock, days, origin, restaurants) if shift_rows else None
     all_rows = [rows, shift_rows] if shift_rows else [rows]
@@ -92,31 +99,6 @@ def _placement(rows: Rows, clock: Clock) -> Start:
             f"the log spans {np.ptp(days[rows.usable]):,.0f} days: the limit is {MOST_DAYS:,}."
         )
     return Start(written, clock.local(written))
-
-
-def _skip_repeats(rows: Rows, table: pd.DataFrame) -> None:
-    """An order stands twice in exports that overlap, and once for each item in some."""
-    repeats = np.zeros(rows.count, np.bool_)
-    usable = table[rows.usable]
-    if "order_id" in table:
-        key = ["order_id", "day", "placed", "x", "y"]
-        twins = usable[usable.duplicated(key, keep=False) & (usable["order_id"] != "")]
-        twins = twins.sort_values(list(twins))
-        repeats[twins.index[twins.duplicated(key)]] = True
-    elif len(rows.files) > 1:  # within one file, two orders may look alike
-        marks = pd.DataFrame({"row": pd.util.hash_pandas_object(usable, index=False)})
-        marks["nth"] = marks.groupby(["row", rows.file_of[rows.usable]]).cumcount()
-        repeats[rows.usable] = marks.duplicated()
-    rows.skip(repeats, "a repeat of another row")
-
-
-def _in_order(orders: pd.DataFrame) -> pd.DataFrame:
-    """By time. Ties go by a hash of the row, so that neither the file's order nor an outcome ranks them."""
-    known_at_placement = [name for name in ("restaurant", "x", "y", "order_id") if name in orders]
-    ties = pd.util.hash_pandas_object(orders[known_at_placement], index=False, categorize=False)
-    last = pd.util.hash_pandas_object(orders.select_dtypes(["number", "bool"]), index=False)
-    order = np.lexsort((last, ties, orders["day"] * 1440 + orders["placed"]))
-    return orders.iloc[order].reset_index(drop=True)
 
 
 def _logged_day(number: int) -> LoggedDay:

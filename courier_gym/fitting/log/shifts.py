@@ -38,7 +38,7 @@ def read_shifts(
     else:
         shifts = _on_days_by_file(rows, table[rows.usable], days)
     shifts["day"] = np.searchsorted(days, shifts["day"])
-    return shifts.sort_values(list(shifts), ignore_index=True)
+    return shifts.sort_values(list(shifts.columns), ignore_index=True)
 
 
 def _spans(rows: Rows, clock: Clock) -> tuple[Array, Array]:
@@ -59,8 +59,14 @@ def _spans(rows: Rows, clock: Clock) -> tuple[Array, Array]:
 def _starting_points(rows: Rows, origin: Sequence[float], restaurants: Array) -> Array:
     if "shift_lat" not in rows or "shift_lon" not in rows:
         return np.full((rows.count, 2), np.nan)
-    points = to_metres(read_degrees(rows, "shift"), origin)
-    points[np.isnan(points).any(axis=1)] = np.nan
+    degrees = read_degrees(rows, "shift")
+    points = to_metres(degrees, origin)
+    unknown = np.isnan(points).any(axis=1)
+    points[unknown] = np.nan
+    if unknown.any():
+        row = int(unknown.argmax())
+        example = rows.example("shift_lat" if np.isnan(degrees[row, 0]) else "shift_lon", row)
+        rows.notes.append(f"{unknown.sum():,} shifts have no readable starting point ({example}).")
     low, high = restaurants.min(axis=0) - GAP_METRES, restaurants.max(axis=0) + GAP_METRES
     rows.skip(((points < low) | (points > high)).any(axis=1), "a start far from the city")
     return points

@@ -62,7 +62,8 @@ def read_times(column: pd.Series, calendar: Calendar, example: Callable[[int], s
         seconds = np.floor(numbers(column, small=True) / scale)
         return Times(seconds, ~np.isnan(seconds), np.zeros(len(column)))
     cells = pa.chunked_array(pa.array(as_text(column))).combine_chunks()
-    with contextlib.suppress(pa.ArrowInvalid):  # plain ISO 8601 is common, and this is ten times as fast
+    with contextlib.suppress(pa.ArrowInvalid):  # a short cut for plain ISO 8601
+        pc.cast(cells[:1000], pa.timestamp("us"))  # a cast that fails is slow, so try a little first
         return read_times(pc.cast(cells, pa.timestamp("us")).to_pandas(), calendar, example)
     return _from_text(cells.fill_null(""), calendar, example)
 
