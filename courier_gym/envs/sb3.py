@@ -18,7 +18,7 @@ class Sb3VecEnv(VecEnv):
     def reset(self) -> Array:
         observations: Array
         observations, infos = self.envs.reset(seed=self._seeds)
-        self.reset_infos = self._one_each(infos)
+        self.reset_infos = self._one_each(infos, {})
         self._reset_seeds()
         return observations
 
@@ -27,11 +27,11 @@ class Sb3VecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, infos = self.envs.step(self._actions)
-        each = self._one_each(infos)
+        each = self._one_each(infos, {"TimeLimit.truncated": False})
         if "final_obs" in infos:
-            last = self._one_each(infos["final_info"])
             for index in np.flatnonzero(infos["_final_obs"]).tolist():
-                self.reset_infos[index], each[index] = each[index], last[index]
+                self.reset_infos[index] = {key: each[index][key] for key in self.envs.core.infos}
+                each[index] = {key: infos["final_info"][key][index] for key in self.envs.core.infos}
                 each[index]["terminal_observation"] = infos["final_obs"][index]
                 each[index]["TimeLimit.truncated"] = not terminated[index]
         return observations, rewards.astype(np.float32), terminated | truncated, each
@@ -58,8 +58,8 @@ class Sb3VecEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def _one_each(self, infos: dict[str, Any]) -> list[dict[str, Any]]:
-        each: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+    def _one_each(self, infos: dict[str, Any], common: dict[str, Any]) -> list[dict[str, Any]]:
+        each = [common.copy() for _ in range(self.num_envs)]
         for key in self.envs.core.infos:
             for info, value in zip(each, infos[key], strict=True):
                 info[key] = value

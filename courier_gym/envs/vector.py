@@ -69,18 +69,18 @@ class VectorEnv(Face, gym.vector.VectorEnv[Any, Any, Any]):
             raise gym.error.ResetNeeded(NEEDS_RESET)
         playing = self._all if ended is None else ~ended
         core.step(self._checked(actions), playing)
+        rewards, terminated, truncated = core.rewards.copy(), core.terminated.copy(), core.truncated.copy()
         if self._step_limit is not None:
             self._steps += 1
-            core.truncated |= self._steps >= self._step_limit
+            truncated |= self._steps >= self._step_limit
         if ended is not None:
             self._restart(ended)
-            np.putmask(core.rewards, ended, 0.0)
-            core.terminated &= playing
-            core.truncated &= playing
-        outcome = core.rewards.copy(), core.terminated.copy(), core.truncated.copy()
-        self._note_ended(core.terminated | core.truncated)
+            np.putmask(rewards, ended, 0.0)
+            terminated &= playing
+            truncated &= playing
+        self._note_ended(terminated | truncated)
         final = self._restart_at_once() if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
-        return core.observations.copy(), *outcome, self._infos(self._all) | final
+        return core.observations.copy(), rewards, terminated, truncated, self._infos(self._all) | final
 
     def metrics(self) -> list[dict[str, float]]:
         """The measures of each sub-env's episode so far."""

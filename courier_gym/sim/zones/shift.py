@@ -5,11 +5,10 @@ The tables `chances` and `context` have a row for each step of each day, and one
 
 from typing import Any
 
-import numba.extending
 import numpy as np
 
 from courier_gym.draws import mix
-from courier_gym.jit import kernel
+from courier_gym.jit import inlined, kernel
 from courier_gym.storage import Array
 
 RULES = np.dtype(
@@ -36,8 +35,6 @@ SHIFT = np.dtype(
 )
 CERTAIN = 1 << 32  # chances are whole numbers out of this, which saves a conversion in each draw
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
-
-inlined: Any = numba.extending.register_jitable(forceinline=True)
 
 
 @inlined
