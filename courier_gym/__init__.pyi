@@ -1,5 +1,6 @@
 from . import couriers_v0 as couriers_v0
 from . import models as models
+from .display.bench_report import write_report as write_report
 from .envs.catalog import make_env as make_env
 from .envs.catalog import make_sb3_vec as make_sb3_vec
 from .envs.solution import write_mdrp_solution as write_mdrp_solution

@@ -12,6 +12,10 @@ from typing import Any
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.registry import is_city
+from courier_gym.parameters import check_number
+from courier_gym.scenarios.city import City
+from courier_gym.scenarios.loading import CITY_PRESETS, load_scenario
+from courier_gym.scenarios.zone_presets import ZONE_PRESETS
 
 MOST_CASES = 100_000
 
@@ -71,32 +75,32 @@ def _cases_of_scenario(
     env_id: str, source: Any, combinations: list[dict[str, Any]], env_kwargs: dict[str, Any]
 ) -> list[Case]:
     shared = {"split": "test", **env_kwargs} | ({} if source is None else {"scenario": source})
-    scales_fleet = any({**shared, **swept}.get("fleet_scale", 1) != 1 for swept in combinations)
+    scenario = None if source is None or env_id == "BanditClassification-v0" else load_scenario(source)
+    scales_fleet = is_city(env_id) and any((shared | one).get("fleet_scale", 1) != 1 for one in combinations)
     cases = []
     for swept in combinations:
-        kwargs = {key: _portable(key, value) for key, value in {**shared, **swept}.items()}
-        env: Any = make_env(env_id, **kwargs).unwrapped
-        parameters, day_count = env.parameters(), getattr(env, "day_count", None)
-        group, episodes = getattr(env, "group", ""), day_count or _usual_episodes(env_id, env.scenario_name)
-        case = Case(env.scenario_name, swept, None, kwargs, parameters, day_count, group, episodes)
-        fleet_range = getattr(env, "fleet_range", None)
-        if fleet_range and scales_fleet and kwargs.get("fleet") is None:
-            cases += _over_fleets(case, min(fleet_range), max(fleet_range))
-        else:
-            cases.append(case)
+        given = {key: _portable(key, value) for key, value in (shared | swept).items()}
+        for assumed in _fleets_that_fit(scenario, given) if scales_fleet else [{}]:
+            kwargs = given | assumed
+            env: Any = make_env(env_id, **kwargs).unwrapped
+            name, day_count = env.scenario_name, getattr(env, "day_count", None)
+            days = day_count, getattr(scenario, "group", ""), day_count or _usual_episodes(env_id, name)
+            cases.append(Case(name, swept, assumed.get("fleet"), kwargs, env.parameters(), *days))
     return cases
 
 
-def _over_fleets(case: Case, fewest: int, most: int) -> list[Case]:
-    return [
-        dataclasses.replace(
-            case,
-            assumed_fleet=fleet,
-            env_kwargs={**case.env_kwargs, "fleet": fleet},
-            parameters={**case.parameters, "fleet": fleet},
-        )
-        for fleet in sorted({fewest, (fewest + most) // 2, most})
-    ]
+def _fleets_that_fit(city: Any, given: dict[str, Any]) -> list[dict[str, Any]]:
+    """A small fleet fits the log only with faster kitchens, so each fleet comes with its own."""
+    if (
+        not isinstance(city, City)
+        or not city.fleet_range
+        or given.get("fleet", city.what_if.fleet) is not None
+    ):
+        return [{}]
+    own = check_number("extra_prep_minutes", given.get("extra_prep_minutes", 0), -60, 120, whole=True)
+    prep = getattr(city, "fleet_range_prep", None) or [0] * len(city.fleet_range)
+    fleets = dict(zip(city.fleet_range, prep, strict=True))
+    return [{"fleet": fleet, "extra_prep_minutes": own + minutes} for fleet, minutes in fleets.items()]
 
 
 def _usual_episodes(env_id: str, scenario_name: str) -> int:
@@ -110,9 +114,6 @@ def _portable(key: str, value: Any) -> Any:
     """A worker may have started in another folder. A bare word may be a preset, so it stays."""
     if key not in ("scenario", "dataset") or not isinstance(value, str | os.PathLike):
         return value
-    from courier_gym.scenarios.loading import CITY_PRESETS
-    from courier_gym.scenarios.zone_presets import ZONE_PRESETS
-
     is_preset = value in (*CITY_PRESETS, *ZONE_PRESETS) or (key == "dataset" and not Path(value).suffix)
     return str(Path(value).absolute()) if not is_preset and Path(value).exists() else value
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from courier_gym.evaluation.cases import describe_settings
 from courier_gym.evaluation.guard import FAULTS
 from courier_gym.evaluation.intervals import Estimate
+from courier_gym.evaluation.league import leagues
 from courier_gym.evaluation.results import Difference, FleetRange, Result, direction
 from courier_gym.evaluation.shadow import Shadow
 
@@ -36,8 +37,18 @@ def league_cells(league: Sequence[Result], measure: str, env_id: str) -> Cells:
         line[MEASURE_NAMES[measure]] = with_margin(row.estimate(measure))
         if incumbent is not None:
             line |= _paired(f"vs {incumbent}", row.difference)
-        cells.append(line | _metrics(row) | {"decision": duration(row.seconds_per_decision)})
+        cells.append(line | metric_cells(row) | {"decision": duration(row.seconds_per_decision)})
     return cells
+
+
+def scenario_cells(rows: Sequence[Result], measure: str) -> Cells:
+    """The headline measure alone, with a column for each agent."""
+    blank = dict.fromkeys((row.agent for row in rows), "")
+    return [
+        {f"{MEASURE_NAMES[measure]} on": title_of(league[0]), **blank}
+        | {row.agent: f"{row.sample.mean(measure):,.2f}" for row in league}
+        for league in leagues(rows)
+    ]
 
 
 def sweep_cells(rows: Sequence[Result], measure: str) -> Cells:
@@ -46,7 +57,7 @@ def sweep_cells(rows: Sequence[Result], measure: str) -> Cells:
         {"agent": row.agent, **{key: str(value) for key, value in row.settings.items()}}
         | {MEASURE_NAMES[measure]: with_margin(row.estimate(measure))}
         | _paired("change", row.change)
-        | _metrics(row)
+        | metric_cells(row)
         for row in rows
     ]
 
@@ -89,7 +100,8 @@ def shadow_cells(shadows: Sequence[Shadow]) -> Cells:
 
 def where_they_differ(shadow: Shadow) -> list[str]:
     lines = [
-        f"{swap['count']:,} times {swap['challenger']} for {swap['incumbent']}" for swap in shadow.swaps[:3]
+        f"{swap['count']:,} times {swap['challenger']} instead of {swap['incumbent']}"
+        for swap in shadow.swaps[:3]
     ]
     sentences = [f"Most often: {'; '.join(lines)}."] if lines else []
     hours = sorted(shadow.by_hour, key=lambda hour: (hour["agreement"] - 1) * hour["decisions"])[:3]
@@ -130,10 +142,10 @@ def _paired(heading: str, difference: Difference | None) -> dict[str, str]:
     return {heading: with_margin(difference, "+"), "verdict": difference.verdict}
 
 
-def _metrics(row: Result) -> dict[str, str]:
+def metric_cells(row: Result, columns: dict[str, tuple[str, str]] = SHOWN) -> dict[str, str]:
     return {
         heading: "-" if math.isnan(row.metrics[name]) else format(row.metrics[name], form)
-        for name, (heading, form) in SHOWN.items()
+        for name, (heading, form) in columns.items()
         if name in row.metrics
     }
 

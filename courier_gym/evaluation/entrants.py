@@ -22,7 +22,7 @@ class Entrant:
     env_id: str
     sources: tuple[Any, ...]  # one agent, or several checkpoints of one learner
     copy: int = 0  # an agent that is named again plays with other seeds of its own
-    optional: bool = False  # left out, rather than an error, where it cannot play
+    optional: bool = False  # not asked for by name, so left out where it cannot play
 
 
 def entrant(source: Any, env_id: str, label: str | None = None) -> Entrant:

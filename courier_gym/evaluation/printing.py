@@ -8,8 +8,8 @@ from courier_gym.evaluation.outcome import Evaluation
 from courier_gym.evaluation.results import FleetRange, Result
 from courier_gym.evaluation.text import text_table
 
-MOST_SCENARIOS_SHOWN = 6
-MARGINS = (
+MOST_SCENARIOS_SHOWN = 3
+_MARGINS = (
     "± is a 95% interval. Differences are paired by day, and allow for the number of comparisons; "
     '"tie" means that the interval holds zero.'
 )
@@ -23,6 +23,10 @@ def shown_rows(evaluation: Evaluation) -> list[Result]:
     """Of very many scenarios, only the pooled rows."""
     few = len({row.scenario for row in evaluation.results}) <= MOST_SCENARIOS_SHOWN
     return [*(evaluation.results if few or not evaluation.pooled else ()), *evaluation.pooled]
+
+
+def hidden_rows(evaluation: Evaluation) -> list[Result]:
+    return evaluation.results if shown_rows(evaluation) == evaluation.pooled else []
 
 
 def sweeps(rows: Sequence[Result]) -> list[list[Result]]:
@@ -44,6 +48,8 @@ def range_title(first: FleetRange) -> str:
 
 def _blocks(evaluation: Evaluation) -> Iterator[str]:
     rows = shown_rows(evaluation)
+    if hidden := hidden_rows(evaluation):
+        yield text_table(cells.scenario_cells(hidden, evaluation.measure))
     for league in leagues(rows):
         # With one agent, the sweep's own table says it all.
         if len(league) > 1 or not sweeps(rows):
@@ -58,7 +64,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[str]:
         yield f"In the shadow of {evaluation.incumbent} on {cells.title_of(shadows[0])}"
         yield text_table(cells.shadow_cells(shadows))
         yield "\n".join(f"{one.agent}: {line}" for one in shadows for line in cells.where_they_differ(one))
-    yield "\n".join(_notes(evaluation, rows))
+    yield "\n".join(notes(evaluation)).replace("comparisons; ", "comparisons;\n")
 
 
 def _league(evaluation: Evaluation, league: list[Result]) -> Iterator[str]:
@@ -70,13 +76,12 @@ def _league(evaluation: Evaluation, league: list[Result]) -> Iterator[str]:
     yield text_table(cells.guard_cells(league))
 
 
-def _notes(evaluation: Evaluation, rows: list[Result]) -> Iterator[str]:
+def notes(evaluation: Evaluation) -> Iterator[str]:
+    rows = shown_rows(evaluation)
     if any(row.ci95 for row in rows):
-        yield MARGINS.replace("; ", ";\n")
+        yield _MARGINS
     if not all(row.ci95 for row in rows):
         yield "A single day has no interval, and no verdict."
-    if len(rows) < len(evaluation.results) + len(evaluation.pooled):
-        yield "Each scenario's own rows are in the JSON and the CSV."
     if "suite" in evaluation.made_by:
         yield "The built-in agents' episodes ship with the suite, and were timed on another machine."
     if evaluation.left_out:

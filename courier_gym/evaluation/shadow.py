@@ -14,6 +14,7 @@ from courier_gym.evaluation.playing import Episode, Player
 from courier_gym.evaluation.service import minute_of
 
 _MOST_SHOWN = 5
+_ROW_NAMES = {"assign": "assignments", "move": "moves"}
 _LARGEST_OBSERVATION_SHOWN = 12
 
 
@@ -97,16 +98,17 @@ def summarise_shadow(
 def _comparable(player: Player, action: Any, seed: int, step: int) -> Any:
     """A whole number or, for the fleet's tables, the set of their rows."""
     checked = player.checked(action, seed, step)
-    if not isinstance(action, dict):
+    if not isinstance(checked, dict):
         return checked
-    return {(kind, *row) for kind, rows in action.items() for row in np.reshape(rows, (-1, 2)).tolist()}
+    return {(kind, *row) for kind, rows in checked.items() for row in rows.tolist()}
 
 
 def _choice(own: Any, other: Any) -> str:
+    """For the fleet's tables, the kinds of row that only this side has."""
     if not isinstance(own, set):
         return f"action {own}"
-    kinds = sorted({row[0] for row in own - other})
-    return f"its own {' and '.join(kinds)} rows" if kinds else "no other rows"
+    kinds = sorted({_ROW_NAMES[row[0]] for row in own - other})
+    return f"its own {' and '.join(kinds)}" if kinds else "nothing"
 
 
 def _where(obs: Any, minute: int | None) -> str:

@@ -1,5 +1,6 @@
 """Fixed scenarios and days on which any two papers' numbers compare, with the built-in agents' episodes."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,9 +57,8 @@ class SuiteEntry:
         self.suite, self._env_id = SUITES[name], env_id
         rows = storage.load(Shipped, shipped_path(name)).rows
         self._episodes = {(row.scenario, row.agent): row.episodes for row in rows}
-        self._built_in = {
-            one.label: one for one in named_entrants({row.agent: row.agent for row in rows}, HOME_VIEW)
-        }
+        built_in = named_entrants({row.agent: row.agent for row in rows}, HOME_VIEW)
+        self._built_in = {one.label: dataclasses.replace(one, optional=True) for one in built_in}
 
     def entrants(self, agents: Any) -> list[Entrant]:
         own = []
