@@ -111,7 +111,7 @@ def invent_city(name: str, plan: Plan, shapes: Shapes) -> City:
     typical = np.zeros(min(20 * plan.orders, 40_000), TYPICAL_ORDER)
     typical["restaurant"] = rng.choice(plan.restaurants, len(typical), p=popularity / popularity.sum())
     offsets = like(shapes.metres, len(typical), rng) * np.exp(2j * np.pi * rng.random(len(typical)))
-    typical["x"], typical["y"] = (points[typical["restaurant"]].T + [offsets.real, offsets.imag]).round()
+    typical["x"], typical["y"] = np.add(points[typical["restaurant"]].T, [offsets.real, offsets.imag]).round()
     typical["prep"] = like(shapes.prep, len(typical), rng).round()
     typical["segment"] = offices[zones.of_points[typical["restaurant"]]]
 
@@ -126,11 +126,12 @@ def invent_city(name: str, plan: Plan, shapes: Shapes) -> City:
 def invent_roster(plan: Plan, shapes: Shapes, typical: Array, rng: np.random.Generator) -> Array:
     """Each shift in turn takes the hours in which there are fewest couriers for the work."""
     shifts = np.zeros(round(plan.orders / plan.load / np.mean(plan.shift_hours)), SHIFT)
-    work = np.convolve(np.pad(shapes.by_quarter, (0, 4)), [0.2, 0.4, 0.3, 0.1])[: QUARTERS + 4]
+    # An order needs a courier at some time in the hour after it is placed.
+    work = np.max([np.roll(np.pad(shapes.by_quarter, (0, 4)), lag) for lag in range(5)], axis=0)
     on_duty = np.zeros_like(work)
     for row in range(len(shifts)):
         length = 4 * plan.shift_hours[row % len(plan.shift_hours)]
-        start = np.convolve((work / (on_duty + 0.25)) ** 2, np.ones(length), "valid").argmax()
+        start = np.convolve((work / (on_duty + 0.25)) ** 4, np.ones(length), "valid").argmax()
         on_duty[start : start + length] += 1
         shifts["on"][row], shifts["off"][row] = 15 * start, 15 * (start + length)
     homes = rng.choice(typical, len(shifts))

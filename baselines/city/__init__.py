@@ -17,7 +17,7 @@ AGENTS = (
         "follow-forecast",
         REPOSITION,
         reposition.FollowForecast,
-        summary="most forecast orders per spare courier",
+        summary="most forecast orders per courier",
     ),
     AgentSpec("random", FLEET, fleet.Random, summary="any candidate or none, and now and then a move"),
     AgentSpec("constant", FLEET, fleet.Nothing, summary="no rows"),

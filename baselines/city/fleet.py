@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym import ClockColumn as Clock
 from courier_gym import CourierColumn as Courier
+from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
 
 MOVE_CHANCE = 0.05  # for an idle courier, each minute
@@ -15,14 +17,37 @@ class Nothing:
         pass
 
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
-        return _first_fits(obs["pairs"][:0])
+        return _assign([])
 
 
-class NearestIdle(Nothing):
+class NearestIdle:
+    """Oldest order first. The pairs list one idle courier for sure, so this reads the table of couriers."""
+
+    def __init__(self, env: Any) -> None:
+        rules = env.unwrapped.rules
+        self._before_pickup = (rules.pickup_minutes + 1) // 2
+        self._most_metres = rules.max_pickup_km * 1000 if rules.pickup_limit else np.inf
+
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
-        pairs = obs["pairs"]
-        pairs = pairs[obs["couriers"][pairs[:, Pair.COURIER_ROW].astype(int), Courier.IDLE] == 1]
-        return _first_fits(pairs[np.lexsort((pairs[:, Pair.METRES], pairs[:, Pair.ORDER]))])
+        idle, rows = obs["couriers"][obs["couriers"][:, Courier.IDLE] == 1], []
+        for order in obs["orders"]:
+            if not len(idle):
+                break
+            metres = self._metres(order, idle, obs["clock"])
+            if np.isfinite(metres.min()):
+                rows.append((idle[metres.argmin(), Courier.ID], order[Order.ID]))
+                idle = np.delete(idle, metres.argmin(), axis=0)
+        return _assign(rows)
+
+    def _metres(self, order: Any, idle: Any, clock: Any) -> Any:
+        """Infinite for a courier who cannot take the order."""
+        east, north = idle[:, Courier.X] - order[Order.PICKUP_X], idle[:, Courier.Y] - order[Order.PICKUP_Y]
+        metres = np.sqrt(east**2 + north**2)
+        arrival = clock[Clock.MINUTE] + metres * clock[Clock.PACE] / idle[:, Courier.SPEED]
+        pickup = np.maximum(arrival + self._before_pickup, order[Order.READY])
+        in_time = pickup <= np.minimum(idle[:, Courier.OFF], order[Order.LAST_PICKUP])
+        willing = (metres <= self._most_metres) & (idle[:, Courier.DECLINED] != order[Order.ID])
+        return np.where(in_time & willing, metres, np.inf)
 
 
 class EarliestPickup(Nothing):
@@ -57,5 +82,8 @@ def _first_fits(pairs: Any) -> dict[str, Any]:
         if order not in courier_of and courier not in taken:
             courier_of[order] = courier
             taken.add(courier)
-    rows = [(courier, order) for order, courier in courier_of.items()]
+    return _assign([(courier, order) for order, courier in courier_of.items()])
+
+
+def _assign(rows: list[tuple[float, float]]) -> dict[str, Any]:
     return {"assign": np.array(rows, np.int64).reshape(-1, 2), "move": np.zeros((0, 2), np.int64)}

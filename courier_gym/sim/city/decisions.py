@@ -1,13 +1,14 @@
 """The two things that a dispatcher can do, and the earliest-pickup rule."""
 
 from courier_gym.draws import factor, uniform
-from courier_gym.jit import subkernel
-from courier_gym.sim.city.offers import INDEX_BITS, find_candidates, make_offer
-from courier_gym.sim.city.plans import replan
+from courier_gym.jit import inlined
+from courier_gym.sim.city.offers import find_candidates, make_offer
+from courier_gym.sim.city.ranking import ROW_BITS
 from courier_gym.sim.city.stages import drive_empty, progress
 from courier_gym.sim.city.state import (
     ASSIGNED,
     DECLINE,
+    DECLINED,
     IDLE,
     MOVE_NOISE,
     MOVING,
@@ -21,21 +22,22 @@ from courier_gym.sim.city.travel import metres_between, travel_minutes
 from courier_gym.storage import Array
 
 
-@subkernel
+@inlined
 def assign(world: World, index: int, order_index: int) -> None:
     """Offer an order to a courier. An offer that is not valid is counted, and changes nothing else."""
     clock, rules, orders = world.clock, world.rules, world.orders
-    if not (0 <= order_index < clock.placed and 0 <= index < clock.started):
+    known = 0 <= order_index < clock.placed and 0 <= index < clock.started
+    if not known or world.couriers[index].stage == OFF:
         clock.invalid += 1
         return
     order, courier = orders[order_index], world.couriers[index]
-    offer = make_offer(clock, rules, orders, order_index, courier)
-    if not offer.valid or order.status != WAITING or courier.stage == OFF:
+    offer = make_offer(world, order_index, courier)
+    if not offer.valid or order.status != WAITING:
         clock.invalid += 1
         return
     chance = rules.decline_share + rules.decline_per_metre * offer.metres
-    if uniform(clock.key, DECLINE, (order_index << INDEX_BITS) | index) < chance:
-        courier.declined = order_index
+    if uniform(clock.key, DECLINE, (order_index << ROW_BITS) | index) < chance:
+        courier.declined = world.board[DECLINED, courier.row] = order_index
         clock.declines += 1
         return
 
@@ -52,7 +54,7 @@ def assign(world: World, index: int, order_index: int) -> None:
     progress(world, index)
 
 
-@subkernel
+@inlined
 def move_minutes(clock: Record, courier: Record, zone: Record) -> int:
     """The drive to a zone's hub; 0 where the courier is busy, is there, or would arrive after its shift."""
     metres = metres_between(courier.x, courier.y, zone.x, zone.y)
@@ -60,7 +62,7 @@ def move_minutes(clock: Record, courier: Record, zone: Record) -> int:
     return minutes if courier.stage == IDLE and clock.minute + minutes <= courier.off else 0
 
 
-@subkernel
+@inlined
 def move(world: World, index: int, zone_index: int) -> None:
     """Send an idle courier to a hub. A move that is not valid is counted, and changes nothing else."""
     clock = world.clock
@@ -69,13 +71,13 @@ def move(world: World, index: int, zone_index: int) -> None:
         clock.invalid += 1
         return
     courier, zone = world.couriers[index], world.zones[zone_index]
-    noise = factor(clock.key, MOVE_NOISE, (clock.minute << INDEX_BITS) | index, world.rules.travel_noise)
+    noise = factor(clock.key, MOVE_NOISE, (clock.minute << ROW_BITS) | index, world.rules.travel_noise)
     drive_empty(clock, courier, MOVING, zone.x, zone.y, noise)
     courier.zone, courier.destination = zone_index, zone.hub
-    replan(world, courier)
+    progress(world, index)
 
 
-@subkernel
+@inlined
 def assign_earliest_pickup(world: World, scratch: Array) -> None:
     """Offer each waiting order, oldest first, to its best candidate until one accepts."""
     best = scratch[:1]

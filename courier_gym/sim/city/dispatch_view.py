@@ -1,6 +1,6 @@
 """One step offers one waiting order to one of its candidates."""
 
-from courier_gym.jit import kernel, subkernel
+from courier_gym.jit import inlined, kernel
 from courier_gym.sim.city.decisions import assign
 from courier_gym.sim.city.features import (
     CITY_COUNT,
@@ -63,7 +63,7 @@ def step_dispatch(worlds: World, actions: Array, chosen: Array, out: Outputs) ->
             report(world.clock, world.rules, out, index, action, began)
 
 
-@subkernel
+@inlined
 def _next_order(world: World, candidates: Array) -> None:
     """Run on to the next waiting order that some courier can take."""
     clock = world.clock
@@ -84,7 +84,7 @@ def _next_order(world: World, candidates: Array) -> None:
         candidates[place] = NONE
 
 
-@subkernel
+@inlined
 def _observe(world: World, choices: Array, obs: Array, mask: Array) -> None:
     clock, now = world.clock, world.clock.minute
     clear(obs, mask, choices, _FIRST_ROW)
@@ -96,7 +96,7 @@ def _observe(world: World, choices: Array, obs: Array, mask: Array) -> None:
         if choices[action] == NONE:
             break
         courier = world.couriers[choices[action]]
-        offer = make_offer(clock, world.rules, world.orders, clock.subject, courier)
+        offer = make_offer(world, clock.subject, courier)
         free_at, zone = max(courier.free_at, now), world.zones[courier.free_zone]
         values = (
             1.0,
@@ -113,7 +113,7 @@ def _observe(world: World, choices: Array, obs: Array, mask: Array) -> None:
         put(obs, _FIRST_ROW + action * len(values), values, _ROW_SCALES)
 
 
-@subkernel
+@inlined
 def _put_order(obs: Array, now: int, order: Record, zones: Array) -> None:
     door = zones[order.zone]
     values = (

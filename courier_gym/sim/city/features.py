@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from courier_gym.errors import unknown
-from courier_gym.jit import subkernel
+from courier_gym.jit import inlined
 from courier_gym.sim.city.score import take_reward
 from courier_gym.sim.city.state import NONE, Record
 from courier_gym.storage import Array
@@ -80,14 +80,14 @@ def empty_outputs(features: Features, rows: int) -> Outputs:
     )
 
 
-@subkernel
+@inlined
 def put(obs: Array, start: int, values: tuple[float, ...], scales: tuple[float, ...]) -> None:
     for place in range(len(values)):
         value, scale = values[place], scales[place]
         obs[start + place] = value if scale == FLAG else value / (abs(value) + scale)
 
 
-@subkernel
+@inlined
 def put_city(obs: Array, clock: Record) -> None:
     share = 1.0 / max(clock.duty_count, 1)
     values = (
@@ -101,7 +101,7 @@ def put_city(obs: Array, clock: Record) -> None:
     put(obs, 0, values, _CITY_SCALES)
 
 
-@subkernel
+@inlined
 def clear(obs: Array, mask: Array, choices: Array, first_row: int) -> None:
     """Leave only what every observation has: the mask, and action 0's flags `valid` and `passes`."""
     for place in range(len(obs)):
@@ -111,7 +111,7 @@ def clear(obs: Array, mask: Array, choices: Array, first_row: int) -> None:
         mask[action] = action == 0 or choices[action] != NONE
 
 
-@subkernel
+@inlined
 def report(clock: Record, rules: Record, out: Outputs, index: int, action: int, began: int) -> None:
     out.minutes[index] = 0 if action == RESTART else clock.minute - began
     if action != RESTART:

@@ -49,6 +49,8 @@ class CourierColumn(_Columns):
     OFF = auto()  # its last minute for a pickup
     SPEED = auto()
     CAPACITY = auto()
+    NEXT_PICKUP = auto()  # when it collects the bundle that an order could join; -1 where there is none
+    DECLINED = auto()  # the last order that it declined, or -1
 
 
 class PairColumn(_Columns):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from courier_gym.jit import kernel, subkernel
+from courier_gym.jit import inlined, kernel
 from courier_gym.scenarios.day import MOST_ROWS
 from courier_gym.sim.city.decisions import assign, move
 from courier_gym.sim.city.fleet_columns import FLEET_COLUMNS
@@ -58,7 +58,6 @@ def _fill_tables(
         _put_zone(zones[row], world.zones[row])
     for row in range(clock.duty_count):
         courier = world.couriers[world.on_duty[row]]
-        courier.row = row
         _put_courier(couriers[row], world.on_duty[row], courier, clock.minute)
     order_count = pair_count = 0
     for index in world.open_orders[: clock.open_count]:
@@ -71,7 +70,7 @@ def _fill_tables(
     return pair_count
 
 
-@subkernel
+@inlined
 def _in_range(rows: Array) -> bool:
     fits = True
     for row in range(len(rows)):
@@ -79,7 +78,7 @@ def _in_range(rows: Array) -> bool:
     return fits
 
 
-@subkernel
+@inlined
 def _has_decision(clock: Record, couriers: Array, on_duty: Array) -> bool:
     for row in range(clock.duty_count):  # noqa: SIM110
         if clock.waiting or couriers[on_duty[row]].stage == IDLE:
@@ -87,21 +86,22 @@ def _has_decision(clock: Record, couriers: Array, on_duty: Array) -> bool:
     return False
 
 
-@subkernel
+@inlined
 def _put_zone(row: Array, zone: Record) -> None:
     row[0], row[1], row[2], row[3], row[4] = zone.x, zone.y, zone.restaurants, zone.segment, zone.weight
     row[5], row[6], row[7] = zone.forecast, zone.orders, zone.orders_today
     row[8], row[9] = zone.couriers, zone.spare
 
 
-@subkernel
+@inlined
 def _put_courier(row: Array, index: int, courier: Record, now: int) -> None:
     row[0], row[1], row[2] = index, courier.stage == IDLE, courier.queued == NONE
     row[3], row[4], row[5] = max(courier.free_at, now), courier.free_x, courier.free_y
     row[6], row[7], row[8], row[9] = courier.free_zone, courier.off, courier.speed, courier.capacity
+    row[10], row[11] = NONE if courier.open_restaurant == NONE else courier.open_pickup, courier.declined
 
 
-@subkernel
+@inlined
 def _put_order(row: Array, index: int, order: Record) -> None:
     row[0], row[1], row[2], row[3] = index, order.restaurant, order.pickup_x, order.pickup_y
     row[4], row[5], row[6], row[7] = order.pickup_zone, order.x, order.y, order.zone
@@ -109,10 +109,10 @@ def _put_order(row: Array, index: int, order: Record) -> None:
     row[12], row[13], row[14] = order.tail, order.segment, order.weight
 
 
-@subkernel
+@inlined
 def _put_pair(row: Array, world: World, candidate: int, index: int, order_row: int) -> None:
     courier = world.couriers[candidate]
-    offer = make_offer(world.clock, world.rules, world.orders, index, courier)
+    offer = make_offer(world, index, courier)
     row[0], row[1], row[2], row[3], row[4] = candidate, index, courier.row, order_row, offer.joins
     row[5], row[6], row[7], row[8], row[9] = (
         offer.metres,

@@ -1,17 +1,20 @@
 """What happens in a minute, before anyone decides anything."""
 
-from courier_gym.jit import subkernel
+from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.day import CLOSING, HOURS, QUARTERS
-from courier_gym.sim.city.plans import replan
+from courier_gym.sim.city.plans import post
 from courier_gym.sim.city.score import book_loss, expect
 from courier_gym.sim.city.stages import progress
 from courier_gym.sim.city.state import (
     ASSIGNED,
     CANCELLED,
+    COLLECTING,
     LOST,
+    NEVER,
     NONE,
     OFF,
     WAITING,
+    WAKE,
     Record,
     World,
 )
@@ -19,13 +22,13 @@ from courier_gym.sim.city.travel import nearest_zone, travel_minutes
 from courier_gym.storage import Array
 
 
-@subkernel
+@inlined
 def is_over(clock: Record) -> bool:
     over: bool = clock["minute"] > CLOSING and clock["duty_count"] == 0
     return over
 
 
-@subkernel
+@inlined
 def tick(world: World) -> None:
     clock = world.clock
     clock.minute += 1
@@ -34,7 +37,7 @@ def tick(world: World) -> None:
     while clock.placed < clock.true_orders and world.orders[clock.placed].placed <= clock.minute:
         _place_order(clock, world.rules, world.orders[clock.placed], world.zones, world.open_orders)
     while clock.started < clock.shifts and world.couriers[clock.started].on <= clock.minute:
-        _start_shift(clock, world.couriers[clock.started], world.zones, world.on_duty)
+        _start_shift(clock, world.couriers[clock.started], world.zones, world.on_duty, world.board)
     if clock.open_count:
         _age_orders(world)
     if clock.duty_count:
@@ -53,7 +56,7 @@ def _update_conditions(clock: Record, rules: Record, zones: Array, forecasts: Ar
         clock.forecast += zones[index].forecast
 
 
-@subkernel
+@inlined
 def _place_order(clock: Record, rules: Record, order: Record, zones: Array, open_orders: Array) -> None:
     order.zone = nearest_zone(zones, order.x, order.y)
     order.pace = clock.pace
@@ -69,15 +72,16 @@ def _place_order(clock: Record, rules: Record, order: Record, zones: Array, open
 
 
 @subkernel
-def _start_shift(clock: Record, courier: Record, zones: Array, on_duty: Array) -> None:
+def _start_shift(clock: Record, courier: Record, zones: Array, on_duty: Array, board: Array) -> None:
     courier.zone = courier.free_zone = nearest_zone(zones, courier.x, courier.y)
     zones[courier.zone].couriers += 1
-    on_duty[clock.duty_count] = clock.started
+    courier.row = clock.duty_count
+    on_duty[courier.row], board[WAKE, courier.row] = clock.started, clock.minute
     clock.duty_count += 1
     clock.started += 1
 
 
-@subkernel
+@inlined
 def _age_orders(world: World) -> None:
     clock, now, kept = world.clock, world.clock.minute, 0
     for row in range(clock.open_count):
@@ -96,8 +100,15 @@ def _age_orders(world: World) -> None:
         if order.status == WAITING:
             expect(clock, order, max(order.earliest, now + world.rules.before_pickup) + order.tail)
         elif order.courier != NONE and (is_late or order.status != ASSIGNED):
-            replan(world, world.couriers[order.courier])
+            _call_for_replan(world.board, world.couriers[order.courier], now)
     clock.open_count = kept
+
+
+@inlined
+def _call_for_replan(board: Array, courier: Record, now: int) -> None:
+    board[WAKE, courier.row] = now
+    if courier.stage == COLLECTING:
+        courier.true_end = NEVER  # its new plan sets the pickup
 
 
 @subkernel
@@ -114,7 +125,7 @@ def _lose(clock: Record, orders: Array, couriers: Array, zones: Array, index: in
     book_loss(clock, order)
 
 
-@subkernel
+@inlined
 def _without(orders: Array, first: int, index: int) -> int:
     """Take an order out of a job, if it is in it, and return the job's first stop."""
     stop = first
@@ -125,14 +136,27 @@ def _without(orders: Array, first: int, index: int) -> int:
     return orders[index].next if first == index else first
 
 
-@subkernel
+@inlined
 def _advance_couriers(world: World) -> None:
-    clock, kept = world.clock, 0
-    for row in range(clock.duty_count):
-        index = world.on_duty[row]
-        courier = world.couriers[index]
-        if courier.wake <= clock.minute:
-            progress(world, index)
-        world.on_duty[kept] = index
-        kept += courier.stage != OFF
-    clock.duty_count = kept
+    clock, now, due, count = world.clock, world.clock.minute, world.keys, 0
+    for row in range(clock.duty_count):  # listed first, since a branch for each courier costs more
+        due[count] = row
+        count += world.board[WAKE, row] <= now
+    someone_left = False
+    for place in range(count):
+        index = world.on_duty[due[place]]
+        progress(world, index)
+        someone_left |= world.couriers[index].stage == OFF
+    if someone_left:
+        _close_ranks(clock, world.couriers, world.on_duty, world.board)
+
+
+@subkernel
+def _close_ranks(clock: Record, couriers: Array, on_duty: Array, board: Array) -> None:
+    """The last courier on duty takes the row of each one who has left."""
+    for row in range(clock.duty_count - 1, -1, -1):
+        if board[WAKE, row] <= clock.minute:  # only one who has left has no later event
+            clock.duty_count -= 1
+            on_duty[row] = on_duty[clock.duty_count]
+            couriers[on_duty[row]].row = row
+            post(board, couriers[on_duty[row]])

@@ -1,20 +1,45 @@
 """Pair costs: what it would mean for a courier to take an order, and who the best few are."""
 
-import math
 from typing import NamedTuple
 
-from courier_gym.jit import subkernel
+from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.day import CLOSING
-from courier_gym.sim.city.state import IDLE, NEVER, NONE, SHELF_MINUTES, Record, World
+from courier_gym.sim.city.ranking import ROW_MASK, UNRANKED, least_rows, rank_key
+from courier_gym.sim.city.state import (
+    DECLINED,
+    FREE_AT,
+    FREE_X,
+    FREE_Y,
+    IS_IDLE,
+    LAST_MINUTE,
+    NEVER,
+    NONE,
+    OPEN_RESTAURANT,
+    SHELF_MINUTES,
+    SPEED,
+    Record,
+    World,
+)
 from courier_gym.sim.city.travel import metres_between, minutes_to_door, travel_minutes
 from courier_gym.storage import Array
 
-# A ranking key holds the delay, then the metres, then the index.
-INDEX_BITS = 20
-_DELAY_SHIFT = 44
-_INDEX_MASK = (1 << INDEX_BITS) - 1
-_MOST_METRES = (1 << (_DELAY_SHIFT - INDEX_BITS)) - 1
-UNRANKED = 1 << 62
+
+class Request(NamedTuple):
+    """What the offers of one order share, as plain numbers: a loop over couriers keeps them at hand."""
+
+    order: int
+    now: int
+    pace: float
+    x: float  # of the restaurant
+    y: float
+    earliest: int  # pickup
+    latest: int
+    most_metres: float
+    before_pickup: int
+    loaded_metres: float
+    loaded_pace: float
+    service: int  # from pickup to drop-off
+    floor: int
 
 
 class Offer(NamedTuple):
@@ -28,37 +53,92 @@ class Offer(NamedTuple):
     after: int  # the stop that the order would follow
 
 
-@subkernel
+@inlined
 def last_pickup(order: Record) -> int:
     last: int = min(order.ready + SHELF_MINUTES, CLOSING)
     return last
 
 
-@subkernel
-def make_offer(clock: Record, rules: Record, orders: Array, index: int, courier: Record) -> Offer:
-    order = orders[index]
-    joins = courier.open_restaurant == order.restaurant
-    if joins:
-        metres, drive, pickup = 0.0, 0, max(courier.open_pickup, order.earliest)
-        held = pickup - courier.open_pickup
-        added, detour, after = _best_stop(rules, orders, order, courier)
-        total = pickup + rules.after_pickup + added + courier.open_size * held
-        finish = courier.free_at + held + detour
-    else:
-        metres = metres_between(courier.free_x, courier.free_y, order.pickup_x, order.pickup_y)
-        drive, after = travel_minutes(metres, courier.speed, clock.pace), NONE
-        pickup = max(max(courier.free_at, clock.minute) + drive + rules.before_pickup, order.earliest)
-        loaded = travel_minutes(order.metres, courier.speed, order.pace)
-        total = pickup + rules.after_pickup + loaded + rules.before_dropoff
-        finish = total + rules.after_dropoff
-    valid = (
-        (joins | (courier.queued == NONE))
-        & (pickup <= min(courier.off, last_pickup(order)))
-        & (metres <= rules.max_pickup_metres)
-        & (courier.declined != index)
+@inlined
+def make_offer(world: World, index: int, courier: Record) -> Offer:
+    """For a courier on duty."""
+    rules, order = world.rules, world.orders[index]
+    request = _request(world.clock, rules, order, index)
+    if courier.open_restaurant != order.restaurant:
+        valid, metres, drive, pickup, dropoff = _own_trip(request, world.board, courier.row)
+        return Offer(
+            valid, False, metres, drive, pickup, dropoff - request.floor, dropoff + rules.after_dropoff, NONE
+        )
+    pickup = max(courier.open_pickup, order.earliest)
+    held = pickup - courier.open_pickup
+    added, detour, after = _best_stop(rules, world.orders, order, courier)
+    delay = max(pickup + rules.after_pickup + added + courier.open_size * held - request.floor, 0)
+    valid = _is_allowed(request, world.board, courier.row, pickup)
+    return Offer(valid, True, 0.0, 0, pickup, delay, courier.free_at + held + detour, after)
+
+
+@inlined
+def find_candidates(world: World, index: int, found: Array) -> int:
+    """Fill `found` with the couriers of least delay, then least distance, and return how many there are.
+
+    Where there is room for two, the last place goes to the nearest idle courier if it has no other.
+    """
+    board, keys, on_duty, order = world.board, world.keys, world.clock.duty_count, world.orders[index]
+    request, restaurant = _request(world.clock, world.rules, order, index), float(order.restaurant)
+    nearest_idle, bundles = UNRANKED, 0
+    for row in range(on_duty):
+        valid, metres, _, _, dropoff = _own_trip(request, board, row)
+        keys[row] = rank_key(dropoff - request.floor, metres, row) if valid else UNRANKED
+        is_idle = valid & (board[IS_IDLE, row] == 1.0)
+        nearest_idle = min(nearest_idle, rank_key(0, metres, row) if is_idle else UNRANKED)
+        bundles += board[OPEN_RESTAURANT, row] == restaurant
+    for row in range(on_duty if bundles else 0):
+        if board[OPEN_RESTAURANT, row] == restaurant:
+            offer = make_offer(world, index, world.couriers[world.on_duty[row]])
+            keys[row] = rank_key(offer.delay, 0.0, row) if offer.valid else UNRANKED
+    count = least_rows(keys, on_duty, found)
+    if count > 1 and nearest_idle != UNRANKED and keys[nearest_idle & ROW_MASK] > keys[found[count - 1]]:
+        found[count - 1] = nearest_idle & ROW_MASK
+    for place in range(count):
+        found[place] = world.on_duty[found[place]]
+    return count
+
+
+@inlined
+def _request(clock: Record, rules: Record, order: Record, index: int) -> Request:
+    return Request(
+        index,
+        clock.minute,
+        clock.pace,
+        order.pickup_x,
+        order.pickup_y,
+        order.earliest,
+        last_pickup(order),
+        rules.max_pickup_metres,
+        rules.before_pickup,
+        order.metres,
+        order.pace,
+        rules.after_pickup + rules.before_dropoff,
+        order.earliest + order.tail,
     )
-    delay = max(total - order.earliest - order.tail, 0)
-    return Offer(valid, joins, metres, drive, pickup, delay, finish, after)
+
+
+@inlined
+def _own_trip(request: Request, board: Array, row: int) -> tuple[bool, float, int, int, int]:
+    """The order as a job of its own: whether that is valid, empty metres and minutes, pickup, drop-off."""
+    metres = metres_between(board[FREE_X, row], board[FREE_Y, row], request.x, request.y)
+    drive = travel_minutes(metres, board[SPEED, row], request.pace)
+    arrival = max(int(board[FREE_AT, row]), request.now) + drive
+    pickup = max(arrival + request.before_pickup, request.earliest)
+    loaded = travel_minutes(request.loaded_metres, board[SPEED, row], request.loaded_pace)
+    valid = _is_allowed(request, board, row, pickup) & (metres <= request.most_metres)
+    return valid, metres, drive, pickup, pickup + loaded + request.service
+
+
+@inlined
+def _is_allowed(request: Request, board: Array, row: int, pickup: int) -> bool:
+    in_time = pickup <= min(int(board[LAST_MINUTE, row]), request.latest)
+    return in_time & (board[DECLINED, row] != request.order)
 
 
 @subkernel
@@ -84,67 +164,3 @@ def _best_stop(rules: Record, orders: Array, order: Record, courier: Record) -> 
             x, y, elapsed = orders[stop].x, orders[stop].y, elapsed + direct + service
             previous, stop = stop, orders[stop].next
     return least, its_detour, its_previous
-
-
-@subkernel
-def find_candidates(world: World, index: int, found: Array) -> int:
-    """Fill `found` with the couriers of least delay, then least distance, and return how many there are.
-
-    Where there is room for two, the last place goes to the nearest idle courier if it has no other.
-    """
-    clock, rules, orders, couriers = world.clock, world.rules, world.orders, world.couriers
-    order = orders[index]
-    for place in range(len(found)):
-        found[place] = UNRANKED
-    nearest_idle, nearest = NONE, math.inf if len(found) > 1 else -1.0
-    latest, farthest, per_minute = float(NEVER), math.inf, 1.0 / clock.pace
-    for row in range(clock.duty_count):
-        candidate = world.on_duty[row]
-        courier = couriers[candidate]
-        # Most couriers can be seen to rank too low without a square root.
-        east, north = courier.free_x - order.pickup_x, courier.free_y - order.pickup_y
-        squared = east * east + north * north
-        reach = (latest - max(courier.free_at, clock.minute)) * courier.speed * per_minute + 1.0
-        may_rank = (courier.queued == NONE) & (squared <= min(reach * abs(reach), farthest))
-        is_nearer = (courier.stage == IDLE) & (squared < nearest)
-        if not (may_rank | is_nearer | (courier.open_restaurant == order.restaurant)):
-            continue
-        offer = make_offer(clock, rules, orders, index, courier)
-        if offer.valid:
-            if is_nearer:
-                nearest_idle, nearest = candidate, squared
-            worst = keep_least(found, (offer.delay << _DELAY_SHIFT) | distance_key(offer.metres, candidate))
-            latest = float(order.earliest - rules.before_pickup + (worst >> _DELAY_SHIFT))
-            if worst >> _DELAY_SHIFT == 0:
-                farthest = float((worst >> INDEX_BITS) + 1) ** 2
-    count = keys_to_indices(found)
-    for place in range(count):
-        nearest_idle = NONE if found[place] == nearest_idle else nearest_idle
-    if nearest_idle != NONE:
-        found[count - 1] = nearest_idle
-    return count
-
-
-@subkernel
-def distance_key(metres: float, index: int) -> int:
-    return (min(int(metres), _MOST_METRES) << INDEX_BITS) | index
-
-
-@subkernel
-def keep_least(keys: Array, key: int) -> int:
-    """Add a key to the sorted `keys`, drop the largest, and return the largest that is left."""
-    kept = key
-    for place in range(len(keys)):
-        kept, key = min(keys[place], key), max(keys[place], key)
-        keys[place] = kept
-    return kept
-
-
-@subkernel
-def keys_to_indices(keys: Array) -> int:
-    count = 0
-    for place in range(len(keys)):
-        ranked = keys[place] != UNRANKED
-        keys[place] = keys[place] & _INDEX_MASK if ranked else NONE
-        count += ranked
-    return count

@@ -3,7 +3,7 @@
 import math
 
 from courier_gym.draws import factor, uniform
-from courier_gym.jit import kernel, subkernel
+from courier_gym.jit import inlined, kernel
 from courier_gym.scenarios.day import CLOSING
 from courier_gym.sim.city.state import (
     DELAY,
@@ -41,7 +41,7 @@ def open_day(
         _draw_fate(rules, order, key, row, segments[given.segment, 1])
 
 
-@subkernel
+@inlined
 def _open_shift(rules: Record, courier: Record, shift: Record) -> None:
     courier.on, courier.off, courier.x, courier.y = shift.on, shift.off, shift.x, shift.y
     courier.speed, courier.capacity = shift.speed, shift.capacity
@@ -49,7 +49,7 @@ def _open_shift(rules: Record, courier: Record, shift: Record) -> None:
     courier.job = courier.queued = courier.open_restaurant = courier.declined = NONE
 
 
-@subkernel
+@inlined
 def _open_order(rules: Record, order: Record, given: Record, restaurant: Array) -> None:
     order.status, order.placed, order.ready = WAITING, given.placed, given.ready
     order.earliest = max(given.ready, given.placed + rules.before_pickup)
@@ -61,7 +61,7 @@ def _open_order(rules: Record, order: Record, given: Record, restaurant: Array) 
     order.courier = order.next = order.bundle = order.assigned = order.pickup = order.dropoff = NONE
 
 
-@subkernel
+@inlined
 def _draw_fate(rules: Record, order: Record, key: int, row: int, patience: float) -> None:
     """Everything about an order that chance decides, whoever delivers it."""
     order.true_pace = factor(key, LOADED_NOISE, row, rules.travel_noise)

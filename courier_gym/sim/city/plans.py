@@ -1,13 +1,24 @@
 """What a courier's jobs are expected to take, from what is known now."""
 
-from courier_gym.jit import subkernel
+from courier_gym.jit import inlined
 from courier_gym.sim.city.score import expect
 from courier_gym.sim.city.state import (
     COLLECTING,
+    DECLINED,
     DELIVERING,
+    FREE_AT,
+    FREE_X,
+    FREE_Y,
+    IDLE,
+    IS_IDLE,
+    LAST_MINUTE,
     MOVING,
+    NEVER,
     NONE,
     OFF,
+    OPEN_RESTAURANT,
+    SPEED,
+    WAKE,
     Record,
     World,
 )
@@ -15,7 +26,7 @@ from courier_gym.sim.city.travel import metres_between, minutes_to_door, travel_
 from courier_gym.storage import Array
 
 
-@subkernel
+@inlined
 def replan(world: World, courier: Record) -> None:
     """Work out when and where the courier will be free, and book the drop-offs on the way."""
     clock, rules, orders, zones = world.clock, world.rules, world.orders, world.zones
@@ -32,7 +43,7 @@ def replan(world: World, courier: Record) -> None:
     if courier.queued != NONE:
         _plan_queued_job(clock, rules, orders, courier)
         _plan_break(rules, courier, break_due)
-    courier.wake = min(courier.due, courier.true_end)
+    post(world.board, courier)
 
     courier.spare = 1 if courier.stage <= MOVING and courier.queued == NONE else 0
     zones[courier.free_zone].couriers += 1
@@ -40,7 +51,17 @@ def replan(world: World, courier: Record) -> None:
     clock.spare += courier.spare
 
 
-@subkernel
+@inlined
+def post(board: Array, courier: Record) -> None:
+    row = courier.row
+    board[FREE_AT, row] = courier.free_at if courier.queued == NONE else NEVER
+    board[FREE_X, row], board[FREE_Y, row], board[SPEED, row] = courier.free_x, courier.free_y, courier.speed
+    board[LAST_MINUTE, row], board[IS_IDLE, row] = courier.off, courier.stage == IDLE
+    board[DECLINED, row], board[OPEN_RESTAURANT, row] = courier.declined, courier.open_restaurant
+    board[WAKE, row] = min(courier.due, courier.true_end)
+
+
+@inlined
 def _plan_job(clock: Record, rules: Record, orders: Array, courier: Record) -> None:
     """The current stage, and the rest of its job."""
     courier.free_at = clock.minute if courier.stage < MOVING else courier.due
@@ -61,7 +82,7 @@ def _plan_job(clock: Record, rules: Record, orders: Array, courier: Record) -> N
         _plan_bundle(clock, rules, orders, courier, courier.job)
 
 
-@subkernel
+@inlined
 def _plan_queued_job(clock: Record, rules: Record, orders: Array, courier: Record) -> None:
     first = orders[courier.queued]
     courier.queued_metres = metres_between(courier.free_x, courier.free_y, first.pickup_x, first.pickup_y)
@@ -71,7 +92,7 @@ def _plan_queued_job(clock: Record, rules: Record, orders: Array, courier: Recor
     _plan_bundle(clock, rules, orders, courier, courier.queued)
 
 
-@subkernel
+@inlined
 def _plan_bundle(clock: Record, rules: Record, orders: Array, courier: Record, first: int) -> None:
     """From the courier's arrival at the restaurant, at `free_at`."""
     pickup, size, stop = max(courier.free_at + rules.before_pickup, clock.minute), 0, first
@@ -83,7 +104,7 @@ def _plan_bundle(clock: Record, rules: Record, orders: Array, courier: Record, f
     _plan_dropoffs(clock, rules, orders, courier, first)
 
 
-@subkernel
+@inlined
 def _plan_dropoffs(clock: Record, rules: Record, orders: Array, courier: Record, stop: int) -> None:
     while stop != NONE:
         order = orders[stop]
@@ -95,7 +116,7 @@ def _plan_dropoffs(clock: Record, rules: Record, orders: Array, courier: Record,
         stop = order.next
 
 
-@subkernel
+@inlined
 def _plan_break(rules: Record, courier: Record, break_due: int) -> int:
     """Add the break that is due by `free_at`, and return when the next one is."""
     if courier.free_at >= break_due:

@@ -1,6 +1,6 @@
 """Idle couriers choose among the nearest hubs, one at a time or all at once. Orders go by earliest pickup."""
 
-from courier_gym.jit import kernel, subkernel
+from courier_gym.jit import inlined, kernel
 from courier_gym.sim.city.decisions import assign_earliest_pickup, move, move_minutes
 from courier_gym.sim.city.features import (
     CITY_COUNT,
@@ -14,7 +14,7 @@ from courier_gym.sim.city.features import (
     report,
 )
 from courier_gym.sim.city.minute import is_over, tick
-from courier_gym.sim.city.offers import UNRANKED, distance_key, keep_least, keys_to_indices
+from courier_gym.sim.city.ranking import UNRANKED, least_rows, rank_key
 from courier_gym.sim.city.state import IDLE, NONE, Record, World, world_at
 from courier_gym.sim.city.travel import metres_between
 from courier_gym.storage import Array
@@ -62,26 +62,22 @@ def step_couriers(worlds: World, actions: Array, restart: bool, out: Outputs) ->
         tick(world)
         assign_earliest_pickup(world, out.choices[0][1:])
         for index in world.on_duty[: clock.duty_count]:
-            if clock.subject == NONE and _find_hubs(
-                clock, world.couriers[index], world.zones, out.choices[0][1:]
-            ):
+            if clock.subject == NONE and _find_hubs(world, world.couriers[index], out.choices[0][1:]):
                 clock.subject = index
     for index in range(len(actions)):
         choices = out.choices[index]
-        asked = (
-            index < clock.started and _find_hubs(clock, world.couriers[index], world.zones, choices[1:]) > 0
-        )
+        asked = index < clock.started and _find_hubs(world, world.couriers[index], choices[1:]) > 0
         _observe(world, index if asked else NONE, choices, out.observations[index], out.masks[index])
     report(clock, world.rules, out, 0, RESTART if restart else 0, began)
 
 
-@subkernel
+@inlined
 def _act(world: World, index: int, choices: Array, action: int) -> None:
     if action > 0:
         move(world, index, choices[action])
 
 
-@subkernel
+@inlined
 def _next_courier(world: World, hubs: Array) -> None:
     """Run on to the next idle courier that is due to be asked and has somewhere to go."""
     clock = world.clock
@@ -90,7 +86,7 @@ def _next_courier(world: World, hubs: Array) -> None:
             clock.subject = world.on_duty[clock.cursor]
             clock.cursor += 1
             courier = world.couriers[clock.subject]
-            if courier.ask_at <= clock.minute and _find_hubs(clock, courier, world.zones, hubs):
+            if courier.ask_at <= clock.minute and _find_hubs(world, courier, hubs):
                 return
         if is_over(clock):
             clock.subject = NONE
@@ -100,22 +96,19 @@ def _next_courier(world: World, hubs: Array) -> None:
         clock.cursor = 0
 
 
-@subkernel
-def _find_hubs(clock: Record, courier: Record, zones: Array, hubs: Array) -> int:
+@inlined
+def _find_hubs(world: World, courier: Record, hubs: Array) -> int:
     """Fill `hubs` with the nearest zones to which the courier may move, and return how many there are."""
     if courier.stage != IDLE:
         return 0
-    for place in range(len(hubs)):
-        hubs[place] = UNRANKED
-    worst = UNRANKED
-    for index in range(len(zones)):
-        key = distance_key(metres_between(courier.x, courier.y, zones[index].x, zones[index].y), index)
-        if key < worst and move_minutes(clock, courier, zones[index]):
-            worst = keep_least(hubs, key)
-    return keys_to_indices(hubs)
+    for index in range(len(world.zones)):
+        zone = world.zones[index]
+        key = rank_key(0, metres_between(courier.x, courier.y, zone.x, zone.y), index)
+        world.keys[index] = key if move_minutes(world.clock, courier, zone) else UNRANKED
+    return least_rows(world.keys, len(world.zones), hubs)
 
 
-@subkernel
+@inlined
 def _observe(world: World, index: int, choices: Array, obs: Array, mask: Array) -> None:
     clock = world.clock
     for action in range(len(choices) if index == NONE else 0):

@@ -62,7 +62,7 @@ def packed_rules(city: City) -> Array:
 
 
 def _trend(profile: Array) -> Array:
-    """The next hour's mean demand over each quarter-hour's. One order is added to both: no history gives 1."""
+    """The next hour's mean demand over each quarter-hour's. Both gain an order, so no history gives 1."""
     usual = np.pad(profile.mean(axis=0).sum(axis=1), (0, 4)) + 1.0
     ahead: Array = np.convolve(usual[1:], np.full(4, 0.25), "valid")
     return np.asarray(ahead / usual[:QUARTERS])

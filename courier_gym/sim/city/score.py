@@ -1,10 +1,10 @@
 """The day's cost: one running estimate, which is exact once every order has ended."""
 
-from courier_gym.jit import subkernel
+from courier_gym.jit import inlined
 from courier_gym.sim.city.state import NEVER, WORST_MINUTES, Record
 
 
-@subkernel
+@inlined
 def book(clock: Record, order: Record, dropoff: int, floor: int) -> None:
     """Replace what the order has counted so far by the cost of this drop-off."""
     minutes = min(max(dropoff - floor, 0), WORST_MINUTES)
@@ -14,18 +14,18 @@ def book(clock: Record, order: Record, dropoff: int, floor: int) -> None:
     order.minutes, order.broken = minutes, broken
 
 
-@subkernel
+@inlined
 def expect(clock: Record, order: Record, dropoff: int) -> None:
     book(clock, order, dropoff, order.earliest + order.tail)
 
 
-@subkernel
+@inlined
 def book_loss(clock: Record, order: Record) -> None:
     book(clock, order, NEVER, order.placed)
     clock.lost += 1
 
 
-@subkernel
+@inlined
 def day_cost(clock: Record, rules: Record) -> float:
     cost: float = (
         clock["weighted_minutes"]
@@ -45,7 +45,7 @@ def cost_parts(clock: Record) -> dict[str, float]:
     }
 
 
-@subkernel
+@inlined
 def take_reward(clock: Record, rules: Record) -> float:
     """Minus the change in the cost since the last reward."""
     before: float = clock.rewarded

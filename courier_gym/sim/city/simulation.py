@@ -9,8 +9,10 @@ from courier_gym.scenarios.day import CLOSING, QUARTERS, Day, by_start_of_shift
 from courier_gym.sim.city.decisions import assign_earliest_pickup
 from courier_gym.sim.city.minute import is_over, tick
 from courier_gym.sim.city.opening import open_day
+from courier_gym.sim.city.ranking import LANES
 from courier_gym.sim.city.rules import packed_rules
 from courier_gym.sim.city.state import (
+    BOARD_LINES,
     CLOCK,
     COURIER_STATE,
     LEG,
@@ -46,6 +48,8 @@ class Simulation:
             zones=np.zeros((count, len(self._zones)), ZONE_STATE),
             open_orders=np.zeros((count, 0), np.int64),
             on_duty=np.zeros((count, 0), np.int64),
+            board=np.zeros((count, BOARD_LINES, 0)),
+            keys=np.zeros(0, np.int64),
             forecasts=np.zeros((count, QUARTERS, len(self._zones))),
             legs=np.zeros((count, 0), LEG),
         )
@@ -69,18 +73,19 @@ class Simulation:
         orders, shifts = len(day.orders), len(day.shifts)
         if (in_play := len(self.worlds.clock) * max(orders, shifts)) > MOST_ORDERS_IN_PLAY:
             raise CourierGymError(
-                f"{in_play:,} orders or shifts at once pass the limit of {MOST_ORDERS_IN_PLAY:,}: use fewer envs."
+                f"{in_play:,} orders at once pass the limit of {MOST_ORDERS_IN_PLAY:,}: use fewer envs."
             )
         needs = {"orders": orders, "open_orders": orders, "couriers": shifts, "on_duty": shifts}
+        needs |= {"board": shifts, "keys": max(shifts, len(self._zones)) + LANES}
         if len(self.worlds.clock) == 1:
             # Two trips for each order, and at most one move for each minute of a shift.
             on, off = day.shifts["on"], np.minimum(day.shifts["off"], CLOSING)
             needs["legs"] = 2 * orders + int(np.maximum(off - on, 0).sum())
         for name, need in needs.items():
             old = getattr(self.worlds, name)
-            if need > old.shape[1]:
-                new = np.zeros((len(old), int(need * _ROOM_TO_GROW)), old.dtype)
-                new[:, : old.shape[1]].view(np.uint8)[:] = old.view(np.uint8)
+            if need > old.shape[-1]:
+                new = np.zeros((*old.shape[:-1], int(need * _ROOM_TO_GROW)), old.dtype)
+                new[..., : old.shape[-1]].view(np.uint8)[:] = old.view(np.uint8)
                 self.worlds = self.worlds._replace(**{name: new})
 
 

@@ -1,7 +1,7 @@
 """A courier's round: fetch, collect, deliver, and then rest, fetch again or stand idle."""
 
 from courier_gym.draws import factor
-from courier_gym.jit import subkernel
+from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.day import CLOSING
 from courier_gym.sim.city.plans import replan
 from courier_gym.sim.city.score import book
@@ -38,7 +38,7 @@ def progress(world: World, index: int) -> None:
             return
 
 
-@subkernel
+@inlined
 def _end_stage(world: World, index: int, courier: Record) -> None:
     clock, rules, orders = world.clock, world.rules, world.orders
     if MOVING <= courier.stage <= FETCHING:
@@ -54,7 +54,7 @@ def _end_stage(world: World, index: int, courier: Record) -> None:
         _hand_over(clock, rules, orders, courier)
 
 
-@subkernel
+@inlined
 def drive_empty(clock: Record, courier: Record, stage: int, x: float, y: float, noise: float) -> None:
     metres = _set_out(courier, stage, clock.minute, x, y)
     courier.due = clock.minute + travel_minutes(metres, courier.speed, clock.pace)
@@ -63,7 +63,7 @@ def drive_empty(clock: Record, courier: Record, stage: int, x: float, y: float, 
     clock.empty_metres += metres
 
 
-@subkernel
+@inlined
 def true_floor(clock: Record, rules: Record, order: Record) -> int:
     """The drop-off, had the fastest courier been waiting at the restaurant. Known once it is collected."""
     direct = travel_minutes(order.metres, clock.top_speed, order.true_pace)
@@ -71,7 +71,7 @@ def true_floor(clock: Record, rules: Record, order: Record) -> int:
     return floor
 
 
-@subkernel
+@inlined
 def _take_next(clock: Record, rules: Record, orders: Array, courier: Record) -> None:
     now, last = clock.minute, min(courier.off, CLOSING)
     if now > last and courier.queued == NONE:
@@ -90,7 +90,7 @@ def _take_next(clock: Record, rules: Record, orders: Array, courier: Record) -> 
         courier.ask_at = now
 
 
-@subkernel
+@inlined
 def _collect(clock: Record, rules: Record, orders: Array, zones: Array, courier: Record) -> None:
     stop = courier.job
     while stop != NONE:
@@ -102,7 +102,7 @@ def _collect(clock: Record, rules: Record, orders: Array, zones: Array, courier:
     _drive_to_door(rules, orders, courier, clock.minute + rules.after_pickup)
 
 
-@subkernel
+@inlined
 def _hand_over(clock: Record, rules: Record, orders: Array, courier: Record) -> None:
     order = orders[courier.job]
     order.status, order.dropoff = DELIVERED, clock.minute
@@ -116,7 +116,7 @@ def _hand_over(clock: Record, rules: Record, orders: Array, courier: Record) -> 
         _drive_to_door(rules, orders, courier, clock.minute + rules.after_dropoff)
 
 
-@subkernel
+@inlined
 def _drive_to_door(rules: Record, orders: Array, courier: Record, departure: int) -> None:
     order = orders[courier.job]
     metres = _set_out(courier, DELIVERING, departure, order.x, order.y)
@@ -126,21 +126,21 @@ def _drive_to_door(rules: Record, orders: Array, courier: Record, departure: int
     courier.true_end = ready_to_hand + travel_minutes(metres, courier.speed, order.true_pace)
 
 
-@subkernel
+@inlined
 def _set_out(courier: Record, stage: int, departure: int, x: float, y: float) -> float:
     courier.stage, courier.since = stage, departure
     courier.from_x, courier.from_y, courier.x, courier.y = courier.x, courier.y, x, y
     return metres_between(courier.from_x, courier.from_y, x, y)
 
 
-@subkernel
+@inlined
 def _stand(courier: Record, stage: int, start: int, end: int) -> None:
     courier.stage, courier.since = stage, start
     courier.from_x, courier.from_y = courier.x, courier.y
     courier.due = courier.true_end = end
 
 
-@subkernel
+@inlined
 def _record_leg(clock: Record, legs: Array, index: int, courier: Record, arrival: int) -> None:
     courier.busy_minutes += arrival - courier.since
     if clock.leg_count < len(legs):

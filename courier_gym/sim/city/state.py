@@ -63,15 +63,13 @@ ORDER_STATE = np.dtype(
 
 COURIER_STATE = np.dtype(
     [
-        # Where and when its plan is expected to end. Each search for candidates reads these.
-        ("free_at", i8),
+        ("free_at", i8),  # when and where its plan is expected to end
         ("free_x", f8),
         ("free_y", f8),
         ("speed", f8),
         ("stage", i8),
         ("queued", i8),  # the first order of its next job
         ("open_restaurant", i8),  # where its last job is still to be collected and has room
-        ("wake", i8),  # the next minute at which it needs attention
         ("off", i8),
         ("declined", i8),  # the last order that it declined
         ("free_zone", i8),
@@ -91,7 +89,7 @@ COURIER_STATE = np.dtype(
         ("spare", i8),  # whether it is counted as idle or moving
         ("break_due", i8),
         ("ask_at", i8),  # when the repositioning view next asks about it
-        ("row", i8),  # in the last table of couriers
+        ("row", i8),  # its place among those on duty
         ("on", i8),
         ("capacity", i8),
         ("deliveries", i8),
@@ -99,6 +97,11 @@ COURIER_STATE = np.dtype(
         ("empty_metres", f8),
     ]
 )
+
+# The board repeats what every search and every minute reads of each courier on duty, side by side, so that
+# the processor takes several at once. FREE_AT is NEVER for one with a queued job; WAKE is its next event.
+BOARD_LINES = 9
+FREE_AT, FREE_X, FREE_Y, SPEED, LAST_MINUTE, IS_IDLE, DECLINED, OPEN_RESTAURANT, WAKE = range(BOARD_LINES)
 
 ZONE_STATE = np.dtype(
     [
@@ -151,7 +154,7 @@ CLOCK = np.dtype(
 
 
 class World(NamedTuple):
-    """One day in play. With a leading axis on all but `rules`, it is several."""
+    """One day in play. With a leading axis on all but `rules` and `keys`, it is several."""
 
     clock: Record  # of CLOCK
     rules: Record  # of rules.RULES
@@ -160,6 +163,8 @@ class World(NamedTuple):
     zones: Array  # of ZONE_STATE
     open_orders: Array  # the uncollected orders, oldest first
     on_duty: Array  # the couriers on duty
+    board: Array  # (BOARD_LINES, couriers) a column for each of them
+    keys: Array  # scratch for ranking couriers or zones
     forecasts: Array  # (QUARTERS, zones)
     legs: Array  # of LEG: the finished trips
 
@@ -174,6 +179,8 @@ def world_at(worlds: World, index: int) -> World:
         worlds.zones[index],
         worlds.open_orders[index],
         worlds.on_duty[index],
+        worlds.board[index],
+        worlds.keys,
         worlds.forecasts[index],
         worlds.legs[index],
     )

@@ -1,0 +1,34 @@
+"""Choosing the best few of many, by whole-number keys that end in a row."""
+
+from courier_gym.jit import inlined
+from courier_gym.sim.city.state import NONE
+from courier_gym.storage import Array
+
+ROW_BITS = 20
+ROW_MASK = (1 << ROW_BITS) - 1
+UNRANKED = 1 << 62
+LANES = 16  # keys are padded to a multiple of this, which the processor compares at once
+_METRE_BITS = 24
+_MOST_METRES = float((1 << _METRE_BITS) - 1)
+
+
+@inlined
+def rank_key(minutes: int, metres: float, row: int) -> int:
+    """Orders by minutes, then by whole metres, then by row."""
+    return (((minutes << _METRE_BITS) | int(min(metres, _MOST_METRES))) << ROW_BITS) | row
+
+
+@inlined
+def least_rows(keys: Array, count: int, rows: Array) -> int:
+    """Fill `rows` with those of the least of the first `count` keys, then NONE. Returns how many it found."""
+    padded = (count + LANES - 1) // LANES * LANES
+    for place in range(count, padded):
+        keys[place] = UNRANKED
+    last, found = -1, 0
+    for place in range(len(rows)):
+        least = UNRANKED
+        for row in range(padded):
+            least = min(least, keys[row] if keys[row] > last else UNRANKED)
+        rows[place] = NONE if least == UNRANKED else least & ROW_MASK
+        last, found = least, found + (least != UNRANKED)
+    return found
