@@ -35,8 +35,9 @@ class Features:
 class CityFeatures(Features):
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
-        self.shared, self.per_action = self.env.shared_features, self.env.action_features
-        self.shape = list(self.env.feature_names[: self.shared + self.per_action])
+        shared, per_action = self.env.features.shared, self.env.features.per_action
+        self.shared, self.per_action = len(shared), len(per_action)
+        self.shape = [shared, per_action]
 
     def __call__(self, obs: Array) -> Array:
         return obs
@@ -85,7 +86,7 @@ class ZoneFeatures(PlainFeatures):
 
 
 def features_of(env: gym.Env[Any, Any]) -> Features:
-    if hasattr(env.unwrapped, "action_features"):
+    if hasattr(env.unwrapped, "features"):
         return CityFeatures(env)
     return ZoneFeatures(env) if getattr(env.unwrapped, "has_clock", False) else PlainFeatures(env)
 

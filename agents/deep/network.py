@@ -47,7 +47,9 @@ class ScoringQNetwork(QNetwork):
     def forward(self, obs: Any) -> Tensor:
         scores, valid, value = self.q_net(obs)
         # DQN explores masked actions too. The envs take them as action 0, so they share its value.
-        values: Tensor = value + torch.where(valid, scores, scores[:, :1])
+        scores = torch.where(valid, scores, scores[:, :1])
+        # Measured from the best, the scores need not make up for errors in the state's value.
+        values: Tensor = value + scores - scores.max(dim=1, keepdim=True).values
         return values
 
 

@@ -11,7 +11,8 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from courier_gym import Training, Weights, make_sb3_vec
 
 from ..shipped import scenario_name
-from .features import Array, Features, features_of
+from .buffers import MinuteReplayBuffer, MinuteRolloutBuffer
+from .features import Array, CityFeatures, Features, features_of
 from .network import ScoringDQNPolicy, ScoringPPOPolicy
 from .settings import Settings, settings_for
 
@@ -56,7 +57,15 @@ def build_model(name: str, envs: "Prepared", settings: Settings, seed: int) -> A
         seed=int(np.random.default_rng(seed).integers(1 << 31)),  # sub-env i takes seed + i, so spread them
         device="cpu",
         **settings.sb3,
+        **(_by_the_minute(name, envs, settings) if isinstance(features, CityFeatures) else {}),
     )
+
+
+def _by_the_minute(name: str, envs: "Prepared", settings: Settings) -> dict[str, Any]:
+    if name == "ppo":
+        return {"rollout_buffer_class": MinuteRolloutBuffer, "rollout_buffer_kwargs": {"envs": envs}}
+    keywords = {"envs": envs, "gamma": settings.sb3["gamma"], "horizon": settings.horizon}
+    return {"replay_buffer_class": MinuteReplayBuffer, "replay_buffer_kwargs": keywords}
 
 
 class Prepared(VecEnvWrapper):
@@ -78,6 +87,7 @@ class Prepared(VecEnvWrapper):
             last = self.features(np.array([info["terminal_observation"] for info in ended]))
             for info, features in zip(ended, last, strict=True):
                 info["terminal_observation"] = features
+        self.minutes = np.array([info.get("minutes", 1) for info in infos])
         self.punished += int(np.count_nonzero(rewards < 0))
         return self.features(np.asarray(obs)), rewards * self._reward_scale, dones, infos
 

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from courier_gym.scenarios.zones import FORECAST_STEPS, ZoneScenario
+from courier_gym.scenarios.zones import ZoneScenario
 from courier_gym.storage import Array
 
 WIDTH, HEIGHT = 640, 432
 _SHARPNESS = 2  # drawn so many times larger, since Pillow's shapes have hard edges
+_ROOMY = 24  # the radius from which a zone has room for its name and a dot for each order
 _INK, _FAINT, _ORDER, _COURIER = "#1f2933", "#b8c1ca", "#c2185b", "#1565c0"
 _QUIET, _BUSY = np.array([244, 246, 248]), np.array([255, 190, 90])
 
@@ -43,11 +44,12 @@ def picture(scenario: ZoneScenario, moment: Moment) -> Array:
     for zone, centre in enumerate(centres):
         fill = tuple((_QUIET + heat[zone] * (_BUSY - _QUIET)).astype(int))
         here = zone == moment.position and (scenario.has_clock or moment.step > 0)
-        _disc(pen, centre, radius, fill=fill, outline=_COURIER if here else _FAINT, width=10 if here else 2)
+        _disc(pen, centre, radius, fill=fill, outline=_FAINT, width=2)
+        if here:
+            _disc(pen, centre, radius + 4, outline=_COURIER, width=8)
         _queue(pen, centre, radius, int(moment.waiting[zone]))
-        if radius >= 14:
-            name = _names(scenario)[zone] if radius >= 30 else str(zone)
-            _write(pen, centre - (0, 0.4 * radius), name, min(16, 0.55 * radius), "mm")
+        if radius >= _ROOMY:
+            _write(pen, centre - (0, 0.4 * radius), _names(scenario)[zone], min(16, 0.45 * radius), "mm")
     _write(pen, np.array([16, 22]), _headline(scenario, moment), 17, "lm")
     legend = "Red: waiting orders.   Blue ring: the courier." + "   Amber: the forecast." * scenario.has_clock
     _write(pen, np.array([16, HEIGHT - 18]), legend, 13, "lm")
@@ -67,7 +69,7 @@ def _names(scenario: ZoneScenario) -> tuple[str, ...]:
 def _forecast(scenario: ZoneScenario, moment: Moment) -> Array:
     if moment.step == scenario.steps or scenario.rules.hide_forecast or not scenario.has_clock:
         return np.zeros(scenario.zone_count)
-    return np.minimum(scenario.forecast[moment.day, moment.step], FORECAST_STEPS)  # type: ignore[no-any-return]
+    return np.asarray(scenario.forecast[moment.day, moment.step])
 
 
 def _layout(scenario: ZoneScenario) -> tuple[Array, float]:
@@ -81,10 +83,14 @@ def _layout(scenario: ZoneScenario) -> tuple[Array, float]:
     room = np.array([WIDTH, HEIGHT - 72]) - 2 * margin
     centres = points * (room / np.maximum(np.ptp(points, axis=0), 1e-9)).min() + (WIDTH / 2, HEIGHT / 2 + 4)
     gaps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag(np.full(len(centres), np.inf))
-    return centres, float(np.clip(0.48 * gaps.min(), 8, margin - 4))
+    return centres, float(np.clip(0.48 * np.quantile(gaps.min(axis=1), 0.25), 8, margin - 16))
 
 
 def _queue(pen: ImageDraw.ImageDraw, centre: Array, radius: float, waiting: int) -> None:
+    if waiting and radius < _ROOMY:
+        _disc(pen, centre, 0.8 * radius, fill=_ORDER)
+        _write(pen, centre, str(waiting), 1.2 * radius, "mm", "white")
+        return
     if waiting > 3:
         _write(pen, centre + np.array([0, 0.25 * radius]), str(waiting), 0.7 * radius, "mm", _ORDER)
         return

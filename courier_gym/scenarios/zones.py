@@ -11,8 +11,10 @@ from courier_gym.scenarios.rules import Checked
 from courier_gym.storage import Array
 
 FORECAST_STEPS = 4  # how far ahead the forecast looks
-FORECAST_UNIT = 0.1  # orders; observations are whole numbers, so that a table can hold them
-FORECAST_LEVELS = round(FORECAST_STEPS / FORECAST_UNIT) + 1
+# Observations are whole numbers, so that a table can hold them. A forecast is seen as this times its square
+# root, which keeps a city's quiet zones apart.
+FORECAST_SCALE = 20
+FORECAST_LEVELS = round(FORECAST_SCALE * FORECAST_STEPS**0.5) + 1
 WEEKDAYS = 7
 
 
@@ -121,7 +123,7 @@ class ZoneScenario:
         context[..., 0] = self.weekdays[:, None]
         context[..., 1] = np.arange(steps + 1)
         if not self.rules.hide_forecast:
-            levels = np.minimum(np.rint(self.forecast / FORECAST_UNIT), FORECAST_LEVELS - 1)
+            levels = np.minimum(np.rint(FORECAST_SCALE * np.sqrt(self.forecast)), FORECAST_LEVELS - 1)
             context[:, :-1, 2 : 2 + zones] = levels
         context[..., 2 + zones :] = self.segments
         return context if self.has_clock else context[..., :0]
@@ -148,5 +150,5 @@ class ZoneObservation(NamedTuple):
     def of(cls, obs: Array) -> "ZoneObservation":
         zones = obs.shape[-1] // 3 - 1
         position, weekday, step = obs[..., zones], obs[..., zones + 1], obs[..., zones + 2]
-        forecast = obs[..., zones + 3 : -zones] * FORECAST_UNIT
+        forecast = (obs[..., zones + 3 : -zones] / FORECAST_SCALE) ** 2
         return cls(obs[..., :zones], position, weekday, step, forecast, obs[..., -zones:])

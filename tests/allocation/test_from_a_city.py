@@ -57,8 +57,8 @@ def test_the_city_is_scaled_by_the_step_and_the_share():
 
 def test_the_forecast_changes_the_observation_and_the_optimal_policy():
     west, east = town(), town(demand_model=profile(1, 1, 4))
-    assert first_look(west).forecast == pytest.approx([1.1, 0.3, 0.3])
-    assert first_look(east).forecast == pytest.approx([0.3, 0.3, 1.1])
+    assert first_look(west).forecast == pytest.approx([1.1, 0.3, 0.3], abs=0.05)
+    assert first_look(east).forecast == pytest.approx([0.3, 0.3, 1.1], abs=0.05)
     assert [optimal_choice(city, [0, 0, 0]) for city in (west, east)] == [0, 2]
 
 
@@ -91,7 +91,7 @@ def test_a_replayed_forecast_does_not_look_at_later_quarters():
     steady, rising = np.full((96, 3), 3.0), np.full((96, 3), 3.0)
     rising[49:] = 9
     looks = [first_look(town(days=(logged_day(0, forecast),)), replay=True) for forecast in (steady, rising)]
-    assert looks[0].forecast == pytest.approx([0.8] * 3) == looks[1].forecast
+    assert looks[0].forecast == pytest.approx([0.8] * 3, abs=0.05) == looks[1].forecast
 
 
 def test_settings_that_the_env_would_not_read_are_refused():

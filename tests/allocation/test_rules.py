@@ -41,7 +41,7 @@ def test_a_day_with_travel_worked_out_by_hand():
     assert (reward, terminated) == (-3 - (3 + 3) + (10 - 3), False)
     seen = ZoneObservation.of(obs)
     assert (seen.waiting.tolist(), seen.position, seen.step) == ([0, 2], 1, 3)
-    assert seen.forecast == pytest.approx([0, 3]) and seen.segments.tolist() == [0, 1]
+    assert seen.forecast == pytest.approx([0, 3], abs=0.1) and seen.segments.tolist() == [0, 1]
     assert env.step(1)[1] == 10 - 3
     # The day ends on the way back, while two orders wait and two more are turned away.
     assert env.step(0)[1:4] == (2 * (-3 - 6), True, False)
