@@ -17,6 +17,7 @@ COMMANDS = (
     "train",
     "record",
     "offline",
+    "feedback",
     "list",
 )
 

@@ -1,0 +1,1 @@
+"""The same points, learnt from labels, from nothing and from rewards."""
