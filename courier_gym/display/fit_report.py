@@ -1,6 +1,7 @@
 """The fit report: one page that says whether a fitted city can be believed."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +15,25 @@ from courier_gym.display.page import (
     notice,
     section,
     table,
+    tag,
     write_page,
 )
 from courier_gym.fitting.comparison import Comparison
+from courier_gym.fitting.estimates import Estimate
 from courier_gym.fitting.fitted_city import FittedCity
 from courier_gym.models.regressors import spread_sample
 from courier_gym.storage import Array
 
+_STYLE = """
+li { margin-bottom: 0.5rem }
+.assumed { color: #b34700 }
+@media (max-width: 30rem) {
+  table { font-size: 0.8rem }
+  td:first-child { white-space: normal }
+  th, td { padding-inline: 0.3rem }
+}
+"""
+_LEGEND: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 2}
 _MOST_DOTS = 3000
 _MOST_NUMBERED_ZONES = 30
 
@@ -41,11 +54,15 @@ def write_fit_report(fitted: FittedCity, path: Path) -> None:
             table([match.row() for match in comparison.matches]),
             grid(*_comparison_charts(comparison)),
         ),
-        section("Measured and assumed", table(fitted.estimate_rows()), str(fitted.one_courier)),
+        section(
+            "Measured and assumed",
+            tag("ul", *map(_estimate_item, fitted.estimates)),
+            f"In CourierAllocation-v0: {fitted.one_courier}",
+        ),
         section(
             "Models",
-            "The baseline comes first. The simplest model that was not clearly beaten on the calibration part "
-            "is used; these scores are from the later orders, which had no say in that.",
+            "The baseline comes first. The simplest model that was not clearly beaten on the calibration "
+            "part is used; these scores are from the later orders, which had no say in that.",
             *models,
         ),
         section(
@@ -55,7 +72,13 @@ def write_fit_report(fitted: FittedCity, path: Path) -> None:
             table(fitted.grouping.profiles),
         ),
         section("The log", *fitted.log_lines()),
+        style=_STYLE,
     )
+
+
+def _estimate_item(estimate: Estimate) -> Html:
+    source = tag("small", tag("b", estimate.source, class_=estimate.source), f": {estimate.how}")
+    return tag("li", f"{estimate.what.capitalize()}: {estimate.value}", tag("br"), source)
 
 
 def _caveats(fitted: FittedCity) -> list[str]:
@@ -75,7 +98,7 @@ def _comparison_charts(comparison: Comparison) -> list[Html]:
         for label, orders in zip(("logged", "simulated"), comparison.by_hour, strict=True):
             axes.stairs(orders, label=label, linewidth=2)
         axes.set(xlabel="hour", ylabel="orders", xticks=range(0, 25, 4))
-        axes.legend()
+        axes.legend(**_LEGEND)
         by_hour = figure(axes, "Orders by hour, on a mean day")
     logged, simulated = comparison.outcomes
     return [
@@ -97,7 +120,7 @@ def _histograms(logged: Array, simulated: Array, unit: str, caption: str) -> Htm
                 axes.stairs(shares, edges, label=label, linewidth=2, color=colour)
         axes.set(xlabel=unit, ylabel="% of orders")
         if len(logged) or len(simulated):
-            axes.legend()
+            axes.legend(**_LEGEND)
         return figure(axes, caption)
 
 
@@ -108,8 +131,10 @@ def _zone_map(fitted: FittedCity) -> Html:
     sizes = 3 + 50 * np.sqrt(orders[shown] / orders.max()) * min(1, 20 / np.sqrt(len(shown)))
     with chart(4.6, 4.6) as axes:
         x, y = city_map.restaurants.T / 1000
-        zones = city_map.restaurant_zones[shown]
-        axes.scatter(x[shown], y[shown], sizes, zones % 20, cmap="tab20", vmin=0, vmax=20, linewidths=0)
+        colours = (2 * city_map.restaurant_zones + city_map.restaurant_zones // 10)[
+            shown
+        ] % 20  # dark ones first
+        axes.scatter(x[shown], y[shown], sizes, colours, cmap="tab20", vmin=0, vmax=20, linewidths=0)
         for zone, hub in enumerate(city_map.hubs if city_map.zone_count <= _MOST_NUMBERED_ZONES else ()):
             segment = "" if segments.of_zones is None else f" {segments.names[segments.of_zones[zone]]}"
             box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.8, "linewidth": 0}

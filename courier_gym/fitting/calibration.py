@@ -23,6 +23,7 @@ from courier_gym.storage import Array
 _DAYS = 7  # the level drifts, and a week holds each weekday once
 _ORDERS = 10_000
 _CORRECTIONS = 4
+_CLOSE_ENOUGH = 0.01
 _TOLERANCE = 0.05
 _MOST_LOST = 0.02
 _PATIENCES = (2, 5, 10, 20, 40, 80, 160, 600)
@@ -34,7 +35,16 @@ class Trial:
 
     kitchens: Kitchens
     error: float  # the larger relative miss of the mean and the 90th percentile; 0 without delivery times
-    lost: float
+    lost: float  # share of orders, beyond the share that the log has as cancelled
+    slow: bool  # the mean is above the log's
+
+    @property
+    def miss(self) -> float:
+        return self.error + self.lost
+
+    @property
+    def overloaded(self) -> bool:
+        return self.lost > _MOST_LOST or (self.slow and not self.fits)
 
     @property
     def fits(self) -> bool:
@@ -51,9 +61,10 @@ class Calibrator:
     def attempt(self, city: City, kitchens: Kitchens, shifts: Sequence[Array]) -> Trial:
         """Play with these shifts, one array for each of `self.days`. Kitchens that were not logged adapt."""
         played = self._play(city, kitchens, shifts)
-        for _ in range(
-            _CORRECTIONS if self.has_times and not kitchens.measured and len(played.minutes) else 0
-        ):
+        adapts = self.has_times and not kitchens.measured
+        for _ in range(_CORRECTIONS if adapts else 0):
+            if not _CLOSE_ENOUGH < self._error(played) < np.inf:
+                break
             short = self.logged.mean - played.mean
             narrow = self.logged.p90 - played.p90 - short
             kitchens = dataclasses.replace(
@@ -62,7 +73,8 @@ class Calibrator:
                 spread=float(np.clip(kitchens.spread + 0.8 * narrow, 1, kitchens.mean)),
             )
             played = self._play(city, kitchens, shifts)
-        return Trial(kitchens, self._error(played), played.lost)
+        lost = max(played.lost - self.logged.cancelled, 0)
+        return Trial(kitchens, self._error(played), lost, played.mean > self.logged.mean)
 
     def with_patience(self, city: City, kitchens: Kitchens) -> tuple[City, Estimate]:
         """Turn cancellations on, with the patience that comes nearest to the log's share of them."""

@@ -13,7 +13,7 @@ from courier_gym.errors import CourierGymError
 from courier_gym.fitting.checked import Checked
 from courier_gym.fitting.drift import find_changes
 from courier_gym.fitting.features import known_at_placement
-from courier_gym.fitting.history import History, lay_out
+from courier_gym.fitting.history import RAINING, History, lay_out
 from courier_gym.fitting.log import read_log
 from courier_gym.fitting.monitor import (
     MONITOR_FILE,
@@ -27,9 +27,6 @@ from courier_gym.models.cancellation import risk_measures
 from courier_gym.scenarios.loading import load_scenario
 from courier_gym.storage import Array
 
-_RAINING = 0.1
-_CITY_METRES = 50_000
-
 
 def check(
     scenario: str | Path,
@@ -40,13 +37,9 @@ def check(
     near: tuple[float, float] | None = None,
     dates: str | None = None,
 ) -> Checked:
-    """Score the models in a folder that `fit` wrote on newer `logs`, and look for drift since its last days."""
+    """Score the models in a folder that `fit` wrote on newer `logs`, and look for drift."""
     monitor = _load_monitor(scenario)
     log = read_log(logs, couriers=couriers, columns=columns, near=near, dates=dates, like=monitor.reading)
-    if (away := np.hypot(*np.median(log.restaurants, axis=0))) > _CITY_METRES:
-        raise CourierGymError(
-            f"these orders are {away / 1000:,.0f} km from {scenario}, in another city."
-        )
     history = lay_out(log, monitor.map, len(log.days))
     forecasts = _forecast_demand(history, monitor)
     features = known_at_placement(history, forecasts)
@@ -108,7 +101,7 @@ def _score_tables(
 
 
 def _labelled(rows: pd.DataFrame, history: History) -> pd.DataFrame:
-    wet = history.rain[rows["day"], rows["hour"]] > _RAINING
+    wet = history.rain[rows["day"], rows["hour"]] > RAINING
     return rows.assign(all="all", weather=np.where(wet, "rain", "dry") if history.has("rain") else "unknown")
 
 

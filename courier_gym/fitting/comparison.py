@@ -24,7 +24,8 @@ class Match:
 
     @property
     def holds(self) -> bool:
-        return abs(self.simulated - self.logged) <= self.tolerance * (1 if self.is_share else self.logged)
+        allowed = self.tolerance * (1 if self.is_share else self.logged)
+        return bool(abs(self.simulated - self.logged) <= allowed)
 
     def row(self) -> dict[str, str]:
         shown = "{:.1%}" if self.is_share else "{:,.2f}" if self.logged < 10 else "{:,.1f}"
@@ -33,7 +34,7 @@ class Match:
             "logged": shown.format(self.logged),
             "simulated": shown.format(self.simulated),
             "allowed": f"{100 * self.tolerance:.0f} points" if self.is_share else f"{self.tolerance:.0%}",
-            "verdict": "matches" if self.holds else "DOES NOT MATCH",
+            "match": "yes" if self.holds else "NO",
         }
 
 

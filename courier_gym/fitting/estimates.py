@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Source = Literal["measured", "estimated", "assumed", "given"]  # "estimated" is inferred from other columns
 FEWEST_TO_MEASURE = 50  # orders
 
 
@@ -10,5 +11,5 @@ FEWEST_TO_MEASURE = 50  # orders
 class Estimate:
     what: str
     value: str
-    source: Literal["measured", "estimated", "assumed", "given"]  # "estimated" is inferred from other columns
+    source: Source
     how: str

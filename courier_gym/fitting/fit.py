@@ -24,6 +24,7 @@ from courier_gym.fitting.shifts import CAPACITY
 from courier_gym.fitting.travel import fit_travel
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import City
+from courier_gym.scenarios.day import check_rows
 from courier_gym.scenarios.rules import WhatIf
 
 MOST_SHIFTS = 200_000
@@ -61,6 +62,7 @@ def fit(
         dates=dates,
         progress=lambda share_done: progress(0.3 * share_done),
     )
+    check_rows("orders", log.orders["day"].value_counts().max())
     fitted_days = count_fitted_days(log)
     city_map = draw_map(log, fitted_days, zones)
     history = lay_out(log, city_map, fitted_days)
@@ -100,17 +102,19 @@ def _set_in_motion(city: City, history: History, fleet: int | None) -> tuple[Cit
     city_map = dataclasses.replace(city.map, slowdown_by_hour=travel.slowdown_by_hour)
     city = dataclasses.replace(city, map=city_map, rules=travel.rules)
     calibrator = Calibrator(history)
-    staffed = staff(city, history, travel, read_kitchens(history, travel), calibrator, fleet)
-    city, promise = with_promises(_with_ready_times(staffed.city, history, staffed.kitchens), history)
+    city, travel, kitchens, supply = staff(
+        city, history, travel, read_kitchens(history, travel), calibrator, fleet
+    )
+    city, promise = with_promises(_with_ready_times(city, history, kitchens), history)
     estimates = [
         *travel.estimates,
-        staffed.kitchens.estimate(calibrated=calibrator.has_times),
-        staffed.estimate,
+        kitchens.estimate(calibrated=calibrator.has_times),
+        supply,
         Estimate("capacity", f"{CAPACITY} orders in a bundle", "assumed", "logs do not state it"),
         promise,
     ]
     if calibrator.logged.cancelled:
-        city, patience = calibrator.with_patience(city, staffed.kitchens)
+        city, patience = calibrator.with_patience(city, kitchens)
         estimates.append(patience)
     return city, tuple(estimates)
 

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from courier_gym.fitting.history import History
+from courier_gym.fitting.history import RAINING, History
 from courier_gym.models.regressors import spread_sample
 from courier_gym.scenarios.city import TYPICAL_ORDER, City, Demand
 from courier_gym.storage import Array
 
 _MOST_TYPICAL_ORDERS = 50_000
 _FEWEST_DAYS = 7  # to measure how days differ
-_RAINING = 0.1
 
 
 def fit_generator(city: City, history: History) -> Demand:
@@ -54,8 +53,8 @@ def _spread_beyond_chance(seen: Array, expected: Array) -> float:
 def _weather(history: History, expected: Array) -> dict[str, float]:
     """A log without weather is played dry: whatever rain it had is already in its demand and times."""
     rain = history.rain[: history.fitted_days]
-    weather = {"rain_chance": float((rain > _RAINING).any(axis=1).mean())}
-    if (rain > _RAINING).any(axis=1).sum() >= 3:
+    weather = {"rain_chance": float((rain > RAINING).any(axis=1).mean())}
+    if (rain > RAINING).any(axis=1).sum() >= 3:
         seen = history.counts[: history.fitted_days].sum(axis=2)
         usual = expected.sum(axis=2)
         wetness = np.repeat(rain, 4, axis=1)

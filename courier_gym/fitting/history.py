@@ -13,6 +13,7 @@ from courier_gym.scenarios.city import CityMap
 from courier_gym.scenarios.day import HOURS, QUARTERS
 from courier_gym.storage import Array
 
+RAINING = 0.1  # less counts as dry
 MOST_ZONES = 200
 MOST_ZONE_DAYS = 100_000
 _MOST_DEFAULT_ZONES = 60

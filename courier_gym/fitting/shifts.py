@@ -1,4 +1,4 @@
-"""Each day's shifts: logged, traced from couriers' orders, or planned around demand."""
+"""Each day's shifts: as logged, or as traced from couriers' orders."""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +6,10 @@ import pandas as pd
 from courier_gym.fitting.history import History
 from courier_gym.fitting.travel import Travel
 from courier_gym.scenarios.city import CityMap
-from courier_gym.scenarios.day import CLOSING, DAY_MINUTES, QUARTERS, SHIFT
+from courier_gym.scenarios.day import CLOSING, DAY_MINUTES, SHIFT
 from courier_gym.storage import Array
 
 CAPACITY = 3  # orders in one bundle
-PLANNED_MINUTES = 240
 _BREAK_MINUTES = 90  # a courier without an order for so long had gone off duty
 _APPROACH_MINUTES = 10
 _LEAST_TRACED = 0.8  # share of orders that must name their courier
@@ -40,40 +39,23 @@ def shifts_by_day(
 ) -> list[tuple[Array, Array]]:
     """Each day's SHIFT array and courier names."""
     table = table.sort_values(["day", "on"], kind="stable")
-    shifts = np.zeros(len(table), SHIFT)
-    shifts["on"], shifts["off"] = table["on"].round(), table["off"].round().clip(upper=CLOSING)
-    hubs = _starting_points(len(table), history, city_map)
-    for axis, hub in zip("xy", hubs.T, strict=True):
-        shifts[axis] = np.where(table[axis].isna(), hub, table[axis])
-    shifts["speed"] = travel.speeds(table["vehicle"]) if "vehicle" in table else travel.speed
-    shifts["capacity"] = CAPACITY
+    on, off = (table[end].round().to_numpy() for end in ("on", "off"))
+    shifts = new_shifts(on, off, history, city_map, travel)
+    for axis in "xy":
+        shifts[axis] = np.where(table[axis].isna(), shifts[axis], table[axis])
+    if "vehicle" in table:
+        shifts["speed"] = travel.speeds(table["vehicle"])
     names = table["courier"].to_numpy(str) if "courier" in table else np.zeros(0, str)
     ends = np.searchsorted(table["day"], np.arange(1, history.day_count))
     return list(zip(np.split(shifts, ends), np.split(names, ends), strict=True))
 
 
-def planned_shifts(
-    rates: Array, job_minutes: float, count: int, history: History, city_map: CityMap, travel: Travel
-) -> Array:
-    """Shifts for (QUARTERS,) order rates. Each helps most given those before it, so any head is a plan."""
-    length = PLANNED_MINUTES // 15
-    rates = np.convolve(rates, [0.3, 0.4, 0.3])  # an order needs its courier over the next quarter-hours
-    pressure = rates * (rates * job_minutes / 15 + 1) ** 2
-    on_duty, window = np.full(len(rates), 0.15), np.ones(length)
-    shifts = np.zeros(count, SHIFT)
-    for shift in shifts:
-        relief = np.convolve(pressure * (on_duty**-2 - (on_duty + 1) ** -2), window)[length - 1 :]
-        start = int(relief[:QUARTERS].argmax())
-        on_duty[start : start + length] += 1
-        shift["on"] = 15 * start
-    shifts["off"] = np.minimum(shifts["on"] + PLANNED_MINUTES, CLOSING)
-    shifts["x"], shifts["y"] = _starting_points(count, history, city_map).T
+def new_shifts(on: Array, off: Array, history: History, city_map: CityMap, travel: Travel) -> Array:
+    """Shifts at the city's speed, which start at hubs in proportion to their zones' orders."""
+    orders = history.counts[: history.fitted_days].sum(axis=(0, 1))
+    zones = np.random.default_rng(0).choice(len(orders), len(on), p=orders / orders.sum())
+    shifts = np.zeros(len(on), SHIFT)
+    shifts["on"], shifts["off"] = on, np.minimum(off, CLOSING)
+    shifts["x"], shifts["y"] = city_map.restaurants[city_map.hubs[zones]].T
     shifts["speed"], shifts["capacity"] = travel.speed, CAPACITY
     return shifts
-
-
-def _starting_points(count: int, history: History, city_map: CityMap) -> Array:
-    """Hubs, in proportion to their zones' orders."""
-    orders = history.counts[: history.fitted_days].sum(axis=(0, 1))
-    zones = np.random.default_rng(0).choice(len(orders), count, p=orders / orders.sum())
-    return np.asarray(city_map.restaurants[city_map.hubs[zones]])

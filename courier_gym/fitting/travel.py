@@ -1,13 +1,14 @@
 """Speeds, service times and traffic, from how delivery times grow with distance."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate
+from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate, Source
 from courier_gym.fitting.features import delivery_minutes
-from courier_gym.fitting.history import History
+from courier_gym.fitting.history import RAINING, History
 from courier_gym.models.regressors import Line, fit_line
 from courier_gym.scenarios.day import HOURS
 from courier_gym.scenarios.rules import Rules
@@ -18,6 +19,7 @@ _SLOWER = {"walk": 0.25, "foot": 0.25, "bicycle": 0.65, "bike": 0.65, "cycl": 0.
 _PLAUSIBLE_SPEEDS = (30, 1500)
 _HOUR_PRIOR_ORDERS = 100
 _MOST_VEHICLES = 12
+_ASSUMED: tuple[Source, str] = ("assumed", "too few delivery times that grow with distance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,30 @@ class Travel:
     by_vehicle: dict[str, float]
     slowdown_by_hour: Array
     rules: Rules
-    estimates: tuple[Estimate, ...]
+    timed: bool  # the speeds come from pickup times, and so hold no waiting for a courier
+    speed_sources: dict[str, tuple[Source, str]]  # by vehicle, and "" for the city's speed
+    other_estimates: tuple[Estimate, ...]
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        speeds = [
+            Estimate(
+                f"speed {vehicle and 'by '}{vehicle}".strip(),
+                f"{speed * 0.06:.1f} km/h as the crow flies",
+                *self.speed_sources[vehicle],
+            )
+            for vehicle, speed in {"": self.speed, **self.by_vehicle}.items()
+        ]
+        return [*speeds, *self.other_estimates]
+
+    def faster(self, factor: float) -> "Travel":
+        source: tuple[Source, str] = ("estimated", "to match the latest fitted days' delivery times")
+        return dataclasses.replace(
+            self,
+            speed=self.speed * factor,
+            by_vehicle={vehicle: speed * factor for vehicle, speed in self.by_vehicle.items()},
+            speed_sources=dict.fromkeys(self.speed_sources, source),
+        )
 
     def speeds(self, vehicles: "pd.Series[str]") -> Array:
         return vehicles.map(self.by_vehicle).fillna(self.speed).to_numpy(float)
@@ -40,28 +65,42 @@ def fit_travel(history: History) -> Travel:
         rain=history.rain[orders["day"], orders["hour"]],
         vehicle=_vehicles(history),
     )
-    trips = trips[trips["minutes"].notna()]
-    line = _trip_line(trips)
     timed = start == "picked_up"
+    trips = trips[trips["minutes"].notna() & (_straight_to_the_door(orders) if timed else True)]
+    line = _trip_line(trips)
     speed = USUAL_SPEED if line is None else 1000 / line.slopes[0]
     since = {"picked_up": "pickup", "ready": "the ready time", None: "placement"}[start]
-    known = ("measured" if timed else "estimated", f"minutes from {since} to the door, against distance")
-    by_vehicle, estimates = {}, [_speed_estimate("speed", speed, None if line is None else known)]
+    known: tuple[Source, str] = (
+        "measured" if timed else "estimated",
+        f"minutes from {since} to the door, against distance",
+    )
+    by_vehicle, sources = {}, {"": known if line else _ASSUMED}
     for vehicle in _vehicle_names(history):
         own = _trip_line(trips[trips["vehicle"] == vehicle])
         by_vehicle[vehicle] = _assumed_speed(vehicle, speed) if own is None else 1000 / own.slopes[0]
-        estimates.append(_speed_estimate(f"speed: {vehicle}", by_vehicle[vehicle], known if own else None))
+        sources[vehicle] = known if own else _ASSUMED
     pace = 1000 / trips["vehicle"].map(by_vehicle).fillna(speed).to_numpy(float)
     slowdown, rules, more = _conditions(trips, pace, line, timed=timed)
-    return Travel(speed, by_vehicle, slowdown, rules, (*estimates, *more))
+    return Travel(speed, by_vehicle, slowdown, rules, timed and line is not None, sources, tuple(more))
+
+
+def _straight_to_the_door(orders: pd.DataFrame) -> "pd.Series[bool]":
+    """Orders that left a restaurant together may be a bundle, of which only the first goes straight."""
+    left = (orders["placed"] + orders["picked_up"]).round()
+    bundle = [left, *(orders[field] for field in ("day", "restaurant", "courier") if field in orders)]
+    arrived = orders["placed"] + delivery_minutes(orders)
+    return arrived == arrived.groupby(bundle).transform("min")
 
 
 def _trip_line(trips: pd.DataFrame) -> Line | None:
-    """Minutes as a line in km and km of rain, without outliers; None unless it gives a believable speed."""
+    """Minutes as a line in km, km of rain and rain, without outliers; None unless its speed is believable."""
     km, minutes = trips["distance_km"].to_numpy(), trips["minutes"].to_numpy()
     if len(km) < FEWEST_TO_MEASURE:
         return None
-    inputs = np.column_stack([km, km * trips["rain"]])
+    rain = trips["rain"].to_numpy()
+    inputs = np.column_stack([km, km * rain, rain])  # rain also lengthens queues
+    if not _shows_rain(trips):
+        inputs = (km * (1 + Rules.rain_slowdown * rain))[:, None]
     kept = km <= np.quantile(km, 0.995)  # one wrong address would carry the whole line
     line = fit_line(inputs[kept], minutes[kept])
     misses = np.abs(minutes - line.predict(inputs))
@@ -71,18 +110,26 @@ def _trip_line(trips: pd.DataFrame) -> Line | None:
     return line if clear and _PLAUSIBLE_SPEEDS[0] < 1000 / line.slopes[0] < _PLAUSIBLE_SPEEDS[1] else None
 
 
+def _shows_rain(trips: pd.DataFrame) -> bool:
+    return bool(np.bincount(trips["rain"] > RAINING, minlength=2).min() >= FEWEST_TO_MEASURE)
+
+
 def _conditions(
     trips: pd.DataFrame, pace: Array, line: Line | None, *, timed: bool
 ) -> tuple[Array, Rules, list[Estimate]]:
     """Slowdown by hour, and the rules for service, noise and rain. All but rain need pickup times."""
     settings: dict[str, float] = {}
     slowdown = np.ones(HOURS)
-    if line is not None and (trips["rain"] > 0.1).sum() >= FEWEST_TO_MEASURE:
+    if line is not None and _shows_rain(trips):
         settings["rain_slowdown"] = float(np.clip(line.slopes[1] / line.slopes[0], 0, 5))
     if line is not None and timed:
         # A trip holds half of each service time, and half a minute from rounding up.
         settings["pickup_minutes"] = settings["dropoff_minutes"] = int(np.clip(line.intercept, 0, 30))
-        expected = trips["distance_km"] * pace * (1 + settings.get("rain_slowdown", 0) * trips["rain"])
+        expected = (
+            trips["distance_km"]
+            * pace
+            * (1 + settings.get("rain_slowdown", Rules.rain_slowdown) * trips["rain"])
+        )
         long = expected > expected.median()
         ratio = ((trips["minutes"] - line.intercept) / expected)[long].clip(0.2, 5)
         by_hour = ratio.groupby(trips["hour"][long]).agg(["median", "size"])
@@ -98,7 +145,11 @@ def _conditions(
             f"{slowdown.min():.2f} to {slowdown.max():.2f} by hour, noise {rules.travel_noise:.0%}",
             "pickup times",
         ),
-        "rain_slowdown": ("rain", f"a downpour adds {rules.rain_slowdown:.0%} to travel", "rainy deliveries"),
+        "rain_slowdown": (
+            "rain",
+            f"a downpour adds {rules.rain_slowdown:.0%} to travel",
+            "wet and dry deliveries",
+        ),
     }
     estimates = [
         Estimate(what, value, "measured" if timed else "estimated", f"from {needs}")
@@ -107,11 +158,6 @@ def _conditions(
         for name, (what, value, needs) in shown.items()
     ]
     return slowdown, rules, estimates
-
-
-def _speed_estimate(what: str, speed: float, known: tuple[str, str] | None) -> Estimate:
-    source, how = known or ("assumed", "no delivery times that grow with distance")
-    return Estimate(what, f"{speed * 0.06:.1f} km/h as the crow flies", source, how)  # type: ignore[arg-type]
 
 
 def _assumed_speed(vehicle: str, speed: float) -> float:

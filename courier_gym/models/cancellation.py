@@ -70,7 +70,8 @@ def _logistic(inputs: Array, cancelled: Array) -> Line:
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler().fit(inputs)
-    fitted = LogisticRegression().fit(scaler.transform(inputs), cancelled)
+    # Cancellations are few, so each slope is held near zero until they say otherwise.
+    fitted = LogisticRegression(C=0.1).fit(scaler.transform(inputs), cancelled)
     slopes = fitted.coef_[0] / scaler.scale_
     return Line(float(fitted.intercept_[0] - scaler.mean_ @ slopes), slopes)
 
