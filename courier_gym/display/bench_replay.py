@@ -19,7 +19,8 @@ _MOST_FRAMES = 30  # where there is no clock
 
 SCRIPT = """
 const slider = document.getElementById("moment"), button = document.getElementById("play");
-const films = [...document.querySelectorAll("img[data-frames]")].map(img => [img, JSON.parse(img.dataset.frames)]);
+const pictures = [...document.querySelectorAll("img[data-frames]")];
+const films = pictures.map(img => [img, JSON.parse(img.dataset.frames)]);
 let timer = null;
 function show() {
   for (const [img, frames] of films) {

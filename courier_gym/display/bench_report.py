@@ -123,9 +123,9 @@ def _method(evaluation: Evaluation) -> Html:
     versions = ", ".join(f"{name} {version}" for name, version in evaluation.made_by["versions"].items())
     return section(
         "How this was made",
-        f"{evaluation.env}, {first['split']} split, seeds {first['first_seed']} to {first['last_seed']}. Every "
-        "agent met the same days. Repeats and variants of one logged day count as one day in an interval. These "
-        "are simulated days: the intervals cover chance, and not the distance from the simulation to a real city.",
+        f"{evaluation.env}, {first['split']} split, seeds {first['first_seed']} to {first['last_seed']}. "
+        "Every agent met the same days. Repeats and variants of one logged day count as one day in an "
+        "interval. The intervals cover chance, and not the distance from the simulation to a real city.",
         f"Versions: {versions}.",
         tag(
             "details",

@@ -120,7 +120,7 @@ def _group_cells(league: list[Result], incumbent: str | None, kind: str, names: 
     lines = []
     for member in np.flatnonzero(orders).tolist():
         measure, line = group_minutes(kind, member), {kind: names[member]}
-        rise = challenger.sample.estimate(measure, base and base.sample, len(names))
+        rise = challenger.sample.estimate(measure, base.sample if base else None, len(names))
         if base is not None:
             line["difference"] = cells.with_margin(rise, "+")
         line |= {row.agent: f"{row.sample.mean(measure):.2f}" for row in league}

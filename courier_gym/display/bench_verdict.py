@@ -51,8 +51,8 @@ def _evidence(row: Result, difference: Difference, evaluation: Evaluation) -> st
         one for one in league if (one.agent, cells.title_of(one)) == (difference.against, cells.title_of(row))
     )
     text = (
-        f"On {cells.title_of(row)}, {cells.extent_of(row)}: {row.sample.mean(measure):,.2f} {_UNITS[measure]} "
-        f"against {base.sample.mean(measure):,.2f}, a difference of {difference.mean:+,.2f}"
+        f"On {cells.title_of(row)}, {cells.extent_of(row)}: {row.sample.mean(measure):,.2f} "
+        f"{_UNITS[measure]} against {base.sample.mean(measure):,.2f}, a difference of {difference.mean:+,.2f}"
     )
     if difference.ci95 is None:
         return f"{text}."

@@ -69,7 +69,9 @@ def evaluate(
     entrants, incumbent = with_incumbent(entrants, against, env_id)
     cases = cases_of(env_id, scenario, sweep or {}, env_kwargs)
     guarding = {"budget_ms": budget_ms} if guard or budget_ms is not None else None
-    planned = plan_jobs(cases, entrants, incumbent, episodes, seed, shadow, guarding, entry and entry.has)
+    planned = plan_jobs(
+        cases, entrants, incumbent, episodes, seed, shadow, guarding, entry.has if entry else None
+    )
     made_by = {"versions": versions(), "seed": seed, **({"suite": suite} if suite else {})}
     journal = None if out is None else Journal(out, planned, made_by)
     finished = {job.key: dict(journal.finished.get(job.key, {})) if journal else {} for job in planned}

@@ -34,7 +34,7 @@ def make_agent(source: Any, env: gym.Env[Any, Any], seed: int = 0) -> Agent:
     """
     found = look_up(source, env_id_of(env))
     try:
-        agent = _build(found, env)
+        agent: Agent = _build(found, env)
         if hasattr(agent, "reset"):
             agent.reset(seed)
     except NotAvailableError as error:

@@ -75,7 +75,7 @@ def mean_over_days(
     values: Array, days: Array, weights: Array, comparisons: int = 1, training: Sequence[Array] = ()
 ) -> Estimate:
     """A cluster-robust interval. Each array in `training` adds the spread of one learner's checkpoints."""
-    mean, day_count = _weighted_mean(values, weights), np.count_nonzero(np.bincount(days))
+    mean, day_count = _weighted_mean(values, weights), int(np.count_nonzero(np.bincount(days)))
     if day_count < 2:
         return Estimate(mean, None)
     residuals = np.bincount(days, weights * (values - mean)) / weights.sum()

@@ -67,7 +67,8 @@ class Journal:
         for number, line in enumerate(lines, 1):
             try:
                 fields = json.loads(line)
-                finished.setdefault(fields.pop("job"), {})[fields["seed"]] = Episode(**fields)
+                of_job = finished.setdefault(fields.pop("job"), {})
+                of_job[fields["seed"]] = Episode(**fields)
             except (ValueError, KeyError, TypeError, AttributeError):
                 raise CourierGymError(
                     f"line {number} of {path} is damaged. Delete it to play it again."

@@ -16,7 +16,7 @@ from typing import Any
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.importing import describe
 from courier_gym.evaluation.jobs import Job, Outcome
-from courier_gym.evaluation.seeding import shared_generators_restored
+from courier_gym.evaluation.seeding import keep_dask_off_the_shared_generator, shared_generators_restored
 
 Work = Sequence[tuple[Job, Sequence[int]]]  # each job with the seeds that it has still to play
 Finished = Generator[tuple[Job, int, Outcome], None, None]
@@ -88,7 +88,7 @@ def _on_cluster(tasks: list[Task], scheduler: str) -> Answers:
     except (OSError, ValueError) as error:
         raise CourierGymError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
-        futures = (client.submit(functools.partial(_play, task), pure=False) for task in tasks)
+        futures = (client.submit(functools.partial(_play_on_dask, task), pure=False) for task in tasks)
         running = dask.as_completed(loop=client.loop)
         running.update(itertools.islice(futures, 1000))
         for future in running:
@@ -109,6 +109,11 @@ def _pack(job: Job, study: uuid.UUID) -> bytes:
             f"the agent {job.entrant.label!r} cannot be sent to a worker, so name it as file.py:attr "
             f"or use one job: {describe(error)}"
         ) from error
+
+
+def _play_on_dask(task: Task) -> tuple[int, list[Outcome]]:
+    keep_dask_off_the_shared_generator()
+    return _play(task)
 
 
 def _play(task: Task) -> tuple[int, list[Outcome]]:

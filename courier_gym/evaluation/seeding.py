@@ -1,6 +1,7 @@
 """The seeds of an evaluation. An episode's result depends on them alone, wherever it is played."""
 
 import contextlib
+import functools
 import hashlib
 import random
 import sys
@@ -38,6 +39,17 @@ def seed_own_generators(agent: Any, seed: int) -> None:
             value.bit_generator.state = type(value.bit_generator)([seed, index]).state
         elif isinstance(value, random.Random | np.random.RandomState):
             value.seed(seed + index + 1)
+
+
+@functools.cache
+def keep_dask_off_the_shared_generator() -> None:
+    """A worker's network thread draws from `random` too, which would shift an agent's draws."""
+    own = random.Random()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("distributed.", "tornado.")):
+            for key, value in list(vars(module).items()):
+                if value is random or value is random.randint:
+                    setattr(module, key, own if value is random else own.randint)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from courier_gym import storage
+from courier_gym.envs.catalog import ENVS
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.evaluation.cases import Case
 from courier_gym.evaluation.entrants import Entrant, named_entrants
@@ -14,7 +15,7 @@ from courier_gym.evaluation.finding import is_built_in, trained_weights
 from courier_gym.evaluation.jobs import Job
 from courier_gym.evaluation.league import grouped
 from courier_gym.evaluation.playing import Episode
-from courier_gym.evaluation.registry import is_city
+from courier_gym.evaluation.registry import agents_for, is_city, views_of_agents
 
 HOME_VIEW = "CourierDispatch-v0"  # a bare name such as `greedy` is always this view's agent, if it has one
 
@@ -38,6 +39,18 @@ class ShippedRow:
 @dataclass(frozen=True)
 class Shipped:
     rows: tuple[ShippedRow, ...]
+
+
+def suite_agents() -> list[str]:
+    """Every built-in agent of a city, and each learner in its other views too."""
+    own_views = views_of_agents(HOME_VIEW)
+    learners = [
+        (name, view)
+        for view in filter(is_city, ENVS)
+        for name, spec in agents_for(view).items()
+        if spec.train
+    ]
+    return [*own_views, *(f"{name}@{view}" for name, view in learners if view != own_views[name])]
 
 
 def shipped_path(suite: str) -> Path:

@@ -1,0 +1,156 @@
+import dataclasses
+import random
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import courier_gym
+from courier_gym import CourierGymError, evaluate, make_agent, make_env
+from courier_gym.evaluation.intervals import mean_over_days
+from courier_gym.scenarios.dealing import Dealer
+
+SHIFT, DISPATCH = "CourierAllocation-v0", "CourierDispatch-v0"
+
+
+def logged_city(name, keys, group=""):
+    """`tiny`, with generated days as its log."""
+    city = courier_gym.load_scenario("tiny")
+    days = tuple(Dealer(city, "train").deal(key, 0) for key in keys)
+    return dataclasses.replace(city, name=name, demand=None, days=days, test_days=len(days), group=group)
+
+
+def test_an_episode_is_the_test_day_of_its_seed():
+    row = evaluate(SHIFT, ["greedy"], episodes=3, seed=2)["greedy"]
+    env = make_env(SHIFT, split="test")
+    (obs, info), agent, total = env.reset(seed=2_000_001), make_agent("greedy", env), 0
+    for _ in range(10):
+        obs, reward, *_, info = env.step(agent.act(obs, info))
+        total += reward
+    assert row.returns[1] == total
+
+
+def test_intervals_are_students_and_allow_for_the_agents_compared():
+    result = evaluate(SHIFT, ["random", "constant"], episodes=40)
+    row, paired = result["random"], stats.ttest_rel(result["random"].returns, result["greedy"].returns)
+    assert row.ci95 == pytest.approx(stats.ttest_1samp(row.returns, 0).confidence_interval(0.95))
+    assert row.difference.ci95 == pytest.approx(paired.confidence_interval(1 - 0.05 / 2))
+    assert row.difference.verdict == "worse"
+
+
+def test_repeating_days_does_not_narrow_an_interval():
+    values = np.array([1.0, 4.0, 6.0])
+    once = mean_over_days(values, np.arange(3), np.ones(3))
+    assert mean_over_days(values.repeat(9), np.arange(3).repeat(9), np.ones(27)).ci95 == pytest.approx(
+        once.ci95
+    )
+
+
+def test_checkpoints_make_one_row_whose_interval_covers_their_spread():
+    result = evaluate(SHIFT, {"all": ["greedy", "random", "constant"], "one": "random"}, episodes=100)
+    apart = evaluate(SHIFT, ["greedy", "random", "constant"], episodes=100).results
+    assert result["all"].checkpoints == 3
+    assert result["all"].mean_return == pytest.approx(np.mean([row.mean_return for row in apart]))
+    assert np.ptp(result["all"].ci95) > 10 * np.ptp(result["one"].ci95)
+
+
+def test_a_copy_is_reseeded():
+    first, copy = evaluate(SHIFT, ["random", "random"], against="random", episodes=50).results
+    assert copy.agent == "random (2)"
+    assert first.returns.tolist() != copy.returns.tolist()
+
+
+def test_the_agent_is_built_on_an_unplayed_training_env():
+    seen = []
+
+    class Curious:
+        def __init__(self, env):
+            self.env = env
+
+        def reset(self, seed):
+            seen.append(seed)
+
+        def act(self, obs, info):
+            assert self.env.unwrapped.core.split == "train" and not self.env.unwrapped._started
+            return 0
+
+    evaluate(SHIFT, [Curious], episodes=5)
+    assert len(set(seen[1:]) - set(range(5))) == 5
+
+
+def test_shared_generators_are_seeded_and_then_put_back():
+    random.seed(1)
+    expected = random.Random(1).random()
+    first = evaluate(SHIFT, [lambda obs: random.randrange(2)], episodes=20)
+    assert random.random() == expected
+    assert evaluate(SHIFT, [lambda obs: random.randrange(2)], episodes=20) == first
+
+
+@pytest.mark.parametrize(
+    ("third", "cause"),
+    [(lambda: 1 / 0, r"ZeroDivisionError.*test_evaluate.py, line \d+"), (lambda: 2, "from 0 to 1")],
+)
+def test_a_failure_names_the_agent_the_seed_and_the_step(third, cause):
+    calls = iter(range(1, 100))
+    with pytest.raises(
+        CourierGymError, match=f"'mine' failed at step 3 of the episode with seed 1000001: .*{cause}"
+    ):
+        evaluate(SHIFT, {"mine": lambda obs: third() if next(calls) == 13 else 0}, seed=1)
+
+
+def test_each_built_in_agent_plays_its_own_view_of_the_same_days():
+    agents = ["earliest-pickup", "stay", "earliest-pickup@CourierFleet-v0"]
+    rows = evaluate(DISPATCH, agents, scenario="tiny", episodes=3).results
+    assert [row.env for row in rows] == [DISPATCH, "CourierReposition-v0", "CourierFleet-v0", DISPATCH]
+    assert len({row.metrics["orders"] for row in rows}) == 1
+    assert rows[0].returns == pytest.approx(rows[1].returns)
+
+
+def test_variants_of_a_day_are_one_day_in_the_pooled_interval():
+    cities = [
+        logged_city(f"{key}{variant}", [key], group=f"day {key}") for key in (1, 2, 3) for variant in "ab"
+    ]
+    result = evaluate(DISPATCH, ["greedy"], scenario=cities)
+    assert [(row.episodes, row.ci95) for row in result.results] == [(1, None)] * 6
+    assert (result["greedy"].episodes, result["greedy"].days) == (6, 3)
+    assert result["greedy"].ci95 == pytest.approx(
+        evaluate(DISPATCH, ["greedy"], scenario=cities[::2])["greedy"].ci95
+    )
+
+
+def test_logged_days_are_played_once_each_and_repeats_are_no_new_days():
+    city = logged_city("log", [1, 2, 3])
+    assert evaluate(DISPATCH, ["greedy"], scenario=city)["greedy"].episodes == 3
+    assert evaluate(DISPATCH, ["greedy"], scenario=city, episodes=7)["greedy"].days == 3
+
+
+def test_a_sweep_pairs_each_value_with_the_first():
+    result = evaluate(
+        DISPATCH, ["greedy"], scenario="tiny", episodes=10, sweep={"fleet_scale": np.array([1, 0.3])}
+    )
+    full, small = result.results
+    assert (full.change, small.settings, small.change.against) == (
+        None,
+        {"fleet_scale": 0.3},
+        "fleet_scale=1.0",
+    )
+    assert small.change.mean == pytest.approx(
+        small.metrics["avoidable_minutes"] - full.metrics["avoidable_minutes"]
+    )
+    assert small.change.verdict == "worse"
+    assert "change" in str(result)
+
+
+def test_a_what_if_on_an_unknown_fleet_is_a_range():
+    city = dataclasses.replace(
+        logged_city("log", [1, 2]), fleet_range=(4, 6, 12), fleet_range_prep=(-2, 0, 3)
+    )
+    result = evaluate(DISPATCH, ["greedy"], scenario=city, sweep={"fleet_scale": [1, 0.5]})
+    ends = [
+        evaluate(DISPATCH, ["greedy"], scenario=city, fleet_scale=0.5, fleet=fleet, extra_prep_minutes=prep)
+        for fleet, prep in ((4, -2), (6, 0), (12, 3))
+    ]
+    minutes = [end["greedy"].metrics["avoidable_minutes"] for end in ends]
+    assert ends[0].fleet_ranges == []
+    assert result.fleet_ranges[1].metrics["avoidable_minutes"] == (min(minutes), max(minutes))
+    assert "any fleet of 4 to 12 shifts" in str(result)
