@@ -1,4 +1,4 @@
-"""LinUCB (Li, Chu, Langford and Schapire, 2010): a ridge regression of each action's reward on the features."""
+"""LinUCB (Li, Chu, Langford and Schapire, 2010): a ridge regression for each action's reward."""
 
 from pathlib import Path
 from typing import Any

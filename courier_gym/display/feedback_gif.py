@@ -44,7 +44,7 @@ def _frames(lesson: Lesson) -> Iterator[Image.Image]:
     samples = Image.new("RGB", (_SIZE[0], 3 * _SIZE[1]))
     for place, step in enumerate((lesson.steps // 6, lesson.steps // 2, lesson.steps)):
         samples.paste(frame(step), (0, place * _SIZE[1]))
-    palette = samples.quantize(128, Image.Quantize.MAXCOVERAGE)
+    palette = samples.resize(_SIZE, Image.Resampling.NEAREST).quantize(255)
     for step in range(lesson.steps + 1):
         yield frame(step).quantize(palette=palette, dither=Image.Dither.NONE)
 

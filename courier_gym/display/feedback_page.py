@@ -22,7 +22,7 @@ def write_lessons_page(lessons: Sequence[Lesson], path: str | Path) -> None:
         tag("p", *(tag("span", entry) for entry in KEY.split("    ")), class_="key"),
         tag(
             "p",
-            f"Q is what a guess is worth in a cell. It moves half-way to each reward: Q + {ALPHA} * (reward - Q).",
+            f"Q is a guess's worth in a cell. It moves half-way to each reward: Q + {ALPHA} * (reward - Q).",
         ),
         script=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
         style=Path(__file__).with_suffix(".css").read_text(encoding="utf-8"),
@@ -40,8 +40,7 @@ def _lesson(lesson: Lesson) -> Html:
         )
         for name, lane in lesson.lanes.items()
     )
-    luck = f"This run has seed {lesson.seed}. {lesson.spread}"
-    ending = tag("div", tag("strong", lesson.demo.lesson), tag("p", luck), class_="notice ending")
+    ending = tag("div", tag("strong", lesson.demo.lesson), tag("p", lesson.luck), class_="notice ending")
     return tag("article", tag("div", *lanes, class_="lanes"), ending)
 
 

@@ -14,7 +14,7 @@ from courier_gym.evaluation.feedback.rewards import GRID
 from courier_gym.scenarios.demos import SIDE
 from courier_gym.storage import Array
 
-KEY = "● training point    ◆ test point in its true colour    ■ class mean or centroid    grey cell: only punished"
+KEY = "● training point    ◆ test point, in its true colour    ■ mean or centroid    grey cell: punished"
 _CLUSTER_COLOURS = ("#7b4fb3", "#a8820a", "#cc5c9b")  # clusters have no class until the end
 _PUNISHED = "#5d6772"
 

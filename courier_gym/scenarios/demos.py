@@ -33,7 +33,7 @@ _COLUMN_TESTS: list[Dot] = [(0.9, 3.6, 0), (0.8, 7.5, 1), (9.2, 4.5, 0), (9.2, 7
 DEMOS = {
     "three-groups": Demo(
         "Three clear groups",
-        "All three succeed. Rewards take longer than labels: a wrong guess only rules one class out.",
+        "Any feedback will do. Rewards take longest, since a wrong guess only rules one class out.",
         _GROUPS,
         _GROUP_TESTS,
     ),

@@ -31,14 +31,10 @@ class Spread:
 
     def __str__(self) -> str:
         total = len(self.runs_by_score) - 1
-        shares = [
-            f"{score}/{total} in {runs / self.seeds:.1%}"
-            for score, runs in enumerate(self.runs_by_score)
-            if runs
-        ]
+        shares = [f"{score}/{total} in {runs:,}" for score, runs in enumerate(self.runs_by_score) if runs]
         return (
             f"Over {self.seeds:,} seeds, rewards score {self.mean_correct:.2f}/{total} "
-            f"with {self.mean_wrong:.1f} wrong guesses:\n{', '.join(reversed(shares))}."
+            f"with {self.mean_wrong:.1f} wrong guesses:\n{', '.join(reversed(shares))} runs."
         )
 
 
@@ -53,6 +49,12 @@ class Lesson:
     @property
     def steps(self) -> int:
         return max(lane.steps for lane in self.lanes.values())
+
+    @property
+    def luck(self) -> str:
+        gap = self.lanes["rewards"].correct - self.spread.mean_correct
+        verdict = "typical" if abs(gap) < 1 else "lucky" if gap > 0 else "unlucky"
+        return f"{self.spread} The run with seed {self.seed} is {verdict}."
 
     def as_json(self) -> dict[str, Any]:
         lanes: dict[str, Any] = {name: lane.score() for name, lane in self.lanes.items()}
@@ -72,7 +74,7 @@ class Lesson:
             for name, lane in self.lanes.items()
         ]
         heading = f"{self.demo.title} ({self.data.name})\n{self.demo.lesson}"
-        return f"{heading}\n\n{text_table(rows, left={'learner'})}\n\n{self.spread}"
+        return f"{heading}\n\n{text_table(rows, left={'learner'})}\n\n{self.luck}"
 
 
 def run_lesson(name: str, seed: int = 0, tries: int | None = None, epsilon: float = 0.1) -> Lesson:

@@ -75,7 +75,8 @@ def from_rewards(data: Dataset, seed: int, tries: int, epsilon: float) -> Lane:
         point, old = step % len(unknown), q[*cell, guess]
         is_tie = np.count_nonzero(q[*cell] == old) > 1
         how = "explores with" if explored else "breaks a tie with" if is_tie else "its best guess is"
-        said = f"Point {point + 1}: {how} {data.class_names[guess]}. {'Right' if reward > 0 else 'Wrong'}: {reward:+.0f}."
+        verdict = "Right:\u00a0+1" if reward > 0 else "Wrong:\u00a0-1"
+        said = f"Point {point + 1}: {how} {data.class_names[guess]}. {verdict}."
         before = f"({old:.3g})" if old < 0 else f"{old:.3g}"
         arithmetic = f"Q = {old:.3g} + {ALPHA} * ({reward:.0f} - {before}) = {value:.3g}"
         q[*cell, guess] = value
