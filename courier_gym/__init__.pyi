@@ -19,6 +19,8 @@ from .evaluation.weights import Weights as Weights
 from .fitting.check import check as check
 from .fitting.fit import fit as fit
 from .fitting.simulated_log import simulate_log as simulate_log
+from .jit import fixed_kernel as fixed_kernel
+from .jit import inlined as inlined
 from .jit import kernel as kernel
 from .jit import subkernel as subkernel
 from .scenarios.city import City as City

@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SUBKERNELS: set[Callable[..., Any]] = set()
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("courier-gym"))
 
 
@@ -25,7 +26,7 @@ def kernel(function: Function) -> Function:
     """
     compile_function = functools.partial(numba.njit, function, **_OPTIONS)
     shared_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(function)).parent))
+    numba.config.CACHE_DIR = str(_cache_folder(_homes(function)))
     try:
         return cast(Function, compile_function(cache=True))
     except RuntimeError:  # nowhere to write a cache
@@ -34,28 +35,54 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = shared_folder
 
 
-def subkernel(function: Function) -> Function:
+def fixed_kernel(function: Function) -> Function:
+    """A kernel that trusts every call to pass the first one's types, and contiguous arrays.
+
+    Looking up the types of record arrays takes longer than a step. Never give it a user's array unchecked.
+    """
+    dispatcher: Any = kernel(function)
+    compiled = None
+
+    @functools.wraps(function)
+    def call(*args: Any) -> Any:
+        nonlocal compiled
+        compiled = compiled or dispatcher.compile(tuple(map(numba.typeof, args)))
+        return compiled(*args)
+
+    return cast(Function, call)
+
+
+def subkernel(function: Function, **options: Any) -> Function:
     """A part of kernels. It needs no door to Python, whose compilation takes longer than its own."""
-    return cast(Function, numba.extending.register_jitable(**_OPTIONS)(function))
+    _SUBKERNELS.add(function)
+    return cast(Function, numba.extending.register_jitable(**_OPTIONS, **options)(function))
 
 
 def inlined(function: Function) -> Function:
     """A subkernel for the hottest loops, where passing its arrays would cost more than its work."""
-    return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
+    return subkernel(function, forceinline=True)
 
 
 def pasted(function: Function) -> Function:
     """A subkernel that is pasted into its callers, since Numba cannot return a tuple that holds records."""
-    return cast(Function, numba.extending.register_jitable(inline="always", **_OPTIONS)(function))
+    return subkernel(function, inline="always")
+
+
+def _homes(function: Callable[..., Any]) -> frozenset[Path]:
+    """The folders of a kernel and of the subkernels that its file imports."""
+    parts = [
+        part for part in function.__globals__.values() if inspect.isfunction(part) and part in _SUBKERNELS
+    ]
+    return frozenset(Path(inspect.getfile(part)).parent for part in (function, *parts))
 
 
 @functools.cache
-def _cache_folder(home: Path) -> Path:
+def _cache_folder(homes: frozenset[Path]) -> Path:
     """Numba notices a change only in a kernel's own file, so the cache is keyed on all that it may call."""
-    sources = {_PACKAGE / "jit.py", _PACKAGE / "draws.py", *home.glob("*.py")}
-    if not home.is_relative_to(_PACKAGE):
-        sources.update((_PACKAGE / "sim").rglob("*.py"))
-    elif home.is_relative_to(_PACKAGE / "sim"):
-        sources.add(_PACKAGE / "scenarios" / "day.py")
+    sources = {_PACKAGE / "jit.py", _PACKAGE / "draws.py", _PACKAGE / "scenarios" / "day.py"}
+    for home in homes:
+        sources.update(home.glob("*.py"))
+        if not home.is_relative_to(_PACKAGE):
+            sources.update((_PACKAGE / "sim").rglob("*.py"))
     digest = hashlib.blake2b(b"".join(source.read_bytes() for source in sorted(sources)), digest_size=8)
     return _CACHE_ROOT / digest.hexdigest()

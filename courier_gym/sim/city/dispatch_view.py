@@ -1,6 +1,6 @@
 """One step offers one waiting order to one of its candidates."""
 
-from courier_gym.jit import inlined, kernel
+from courier_gym.jit import fixed_kernel, inlined
 from courier_gym.sim.city.decisions import assign
 from courier_gym.sim.city.features import (
     CITY_COUNT,
@@ -45,7 +45,7 @@ _ORDER_SCALES, _ROW_SCALES = tuple(ORDER_FEATURES.values()), tuple(PER_ACTION.va
 _FIRST_ROW = len(SHARED)
 
 
-@kernel
+@fixed_kernel
 def step_dispatch(worlds: World, actions: Array, chosen: Array, out: Outputs) -> None:
     for index in range(len(chosen)):
         if chosen[index]:

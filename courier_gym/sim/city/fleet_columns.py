@@ -51,6 +51,7 @@ class CourierColumn(_Columns):
     CAPACITY = auto()
     NEXT_PICKUP = auto()  # when it collects the bundle that an order could join; -1 where there is none
     DECLINED = auto()  # the last order that it declined, or -1
+    IDLE_MINUTES = auto()  # since it became idle; 0 for one who is not
 
 
 class PairColumn(_Columns):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from courier_gym.jit import inlined, kernel
+from courier_gym.jit import fixed_kernel, inlined
 from courier_gym.scenarios.day import MOST_ROWS
 from courier_gym.sim.city.decisions import assign, move
 from courier_gym.sim.city.fleet_columns import FLEET_COLUMNS
@@ -16,7 +16,7 @@ OUT_OF_RANGE = -1  # in place of a step's minutes
 _CLOCK_WIDTH, _COURIER_WIDTH, _ORDER_WIDTH, _PAIR_WIDTH, _ZONE_WIDTH = map(len, FLEET_COLUMNS.values())
 
 
-@kernel
+@fixed_kernel
 def step_fleet(
     worlds: World, assignments: Array, moves: Array, restart: bool
 ) -> tuple[int, float, bool, int, int]:
@@ -46,7 +46,7 @@ def fleet_tables(worlds: World, waiting: int, on_duty: int, scratch: Array) -> d
     return {"clock": now, "couriers": couriers, "orders": orders, "pairs": pairs, "zones": zones}
 
 
-@kernel
+@fixed_kernel
 def _fill_tables(
     worlds: World, now: Array, couriers: Array, orders: Array, pairs: Array, zones: Array, scratch: Array
 ) -> int:
@@ -99,6 +99,7 @@ def _put_courier(row: Array, index: int, courier: Record, now: int) -> None:
     row[3], row[4], row[5] = max(courier.free_at, now), courier.free_x, courier.free_y
     row[6], row[7], row[8], row[9] = courier.free_zone, courier.off, courier.speed, courier.capacity
     row[10], row[11] = NONE if courier.open_restaurant == NONE else courier.open_pickup, courier.declined
+    row[12] = now - courier.since if courier.stage == IDLE else 0
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Idle couriers choose among the nearest hubs, one at a time or all at once. Orders go by earliest pickup."""
 
-from courier_gym.jit import inlined, kernel
+from courier_gym.jit import fixed_kernel, inlined, kernel
 from courier_gym.sim.city.decisions import assign_earliest_pickup, move, move_minutes
 from courier_gym.sim.city.features import (
     CITY_COUNT,
@@ -35,7 +35,7 @@ _COURIER_SCALES, _ROW_SCALES = tuple(COURIER_FEATURES.values()), tuple(PER_ACTIO
 _FIRST_ROW = len(SHARED)
 
 
-@kernel
+@fixed_kernel
 def step_reposition(worlds: World, actions: Array, chosen: Array, out: Outputs, stay_minutes: int) -> None:
     for index in range(len(chosen)):
         if chosen[index]:
