@@ -1,0 +1,1 @@
+"""The strongest rule: an optimal assignment each minute."""

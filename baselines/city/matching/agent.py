@@ -1,0 +1,68 @@
+"""The `matching` agent: each minute, an optimal assignment of bundles to couriers."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from courier_gym import fixed_kernel
+
+from .moves import Moves, Outlook, move_to_restaurants, share_demand
+from .plan import Minute, Scratch, Settings, empty_scratch, match
+
+TUNED = Path(__file__).with_name("tuned.json")
+
+
+class Matching:
+    """`settings` maps each field of Settings, Outlook and Moves to a number; by default, the tuned ones."""
+
+    def __init__(self, env: Any, settings: dict[str, float] | None = None) -> None:
+        rules, city_map = env.unwrapped.rules, env.unwrapped.map
+        self._given = settings or json.loads(TUNED.read_text())[family(env)]
+        self._rules = float((rules.pickup_minutes + 1) // 2), float(rules.travel_noise * rules.traffic)
+        self._restaurants = len(city_map.restaurants)
+        self._work = empty_scratch(1, self._restaurants)
+        self.settings, self.outlook = self.part(Settings), self.part(Outlook)
+        self.prepare(city_map.zone_count)
+
+    def part(self, kind: Any, prefix: str = "") -> Any:
+        return kind(*(float(self._given[prefix + name]) for name in kind._fields))
+
+    def prepare(self, zones: int) -> None:
+        self._moves, self._by_zone = self.part(Moves), np.zeros((2, zones))
+
+    def decide(self, minute: Minute, work: Scratch) -> tuple[int, int]:
+        """Fill in the assignments and the moves, and return how many there are of each."""
+        return _decide(self.settings, self.outlook, self._moves, minute, work, self._by_zone)
+
+    def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
+        couriers, orders, pairs, zones = [np.ascontiguousarray(obs[name], float) for name in _TABLES]
+        now, _, pace, trend = obs["clock"].tolist()
+        work = self._work
+        if (rows := len(couriers) + len(orders) + len(pairs)) >= len(work.gains):
+            work = self._work = empty_scratch(2 * rows, self._restaurants)
+        assigned, moved = self.decide(
+            Minute(now, pace, trend, *self._rules, couriers, orders, pairs, zones), work
+        )
+        return {"assign": work.assignments[:assigned].copy(), "move": work.moves[:moved].copy()}
+
+
+_TABLES = ("couriers", "orders", "pairs", "zones")
+
+
+def family(env: Any) -> str:
+    """Settings are tuned once for cities in which every time is known at placement, and once for the rest."""
+    rules = env.unwrapped.rules
+    return "uncertain" if rules.traffic or rules.late_kitchens or rules.declines else "certain"
+
+
+@fixed_kernel
+def _decide(
+    settings: Settings, outlook: Outlook, moves: Moves, minute: Minute, work: Scratch, by_zone: Any
+) -> tuple[int, int]:
+    for index in range(len(minute.pairs)):
+        work.gains[index] = 0.0
+    assigned = match(settings, minute, 1.0, work)
+    share_demand(outlook, minute.zones, by_zone[0])
+    return assigned, move_to_restaurants(moves, minute, by_zone[0], by_zone[1], work)
