@@ -17,6 +17,7 @@ from courier_gym.storage import Array
 
 _SHIFT_MINUTES = 240
 _USUAL_UTILISATION = 0.5
+_HEADROOM = 1.25  # the smallest fleet that fits is on the edge of overload, which one busy day would cross
 _FEWEST_USUAL = 8  # shifts; fewer cannot cover a day
 _SIZES = 1.12 ** np.arange(-8, 7)  # the fleets that are tried, from 0.4 of the usual one to twice it
 
@@ -48,7 +49,7 @@ def plan_fleet(
     fitting = sorted(size for size, trial in trials.items() if trial.fits)
     told_apart = kitchens.measured and calibrator.has_times
     if fitting and not told_apart:
-        chosen = min(fitting, key=lambda size: abs(size - usual))
+        chosen = min(fitting, key=lambda size: abs(size - max(usual, _HEADROOM * fitting[0])))
     else:
         chosen = min(fitting or trials, key=lambda size: trials[size].miss)
     rosters = tuple(np.sort(plan[:chosen], order="on", kind="stable") for plan in plans)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,12 @@ from courier_gym.models import DeliveryTimeModel, fit_cancellation_risk, fit_del
 from courier_gym.models.regressors import forest_of
 
 TARGET = "delivery_time_minutes"
+WORKED_EXAMPLES = Path(__file__).parents[2] / "examples" / "data"
 
 
 @pytest.fixture(scope="module")
-def deliveries(data):
-    return pd.read_csv(data / "worked-examples" / "deliveries.csv")
+def deliveries():
+    return pd.read_csv(WORKED_EXAMPLES / "deliveries.csv")
 
 
 @pytest.fixture(scope="module")

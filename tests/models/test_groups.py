@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,9 +7,11 @@ import pytest
 from courier_gym import CourierGymError
 from courier_gym.models import find_segments, find_zones
 
+WORKED_EXAMPLES = Path(__file__).parents[2] / "examples" / "data"
 
-def test_known_customer_segments(data):
-    customers = pd.read_csv(data / "worked-examples" / "customers.csv")
+
+def test_known_customer_segments():
+    customers = pd.read_csv(WORKED_EXAMPLES / "customers.csv")
     found = find_segments(customers)
     assert (found.best_k, round(found.silhouette, 2), round(found.stability, 2)) == (4, 0.63, 1.0)
     assert found.sizes.tolist() == [164, 154, 147, 135]
@@ -15,8 +19,8 @@ def test_known_customer_segments(data):
     assert pd.DataFrame(found.profiles())[customers.columns].to_numpy() == pytest.approx(means.to_numpy())
 
 
-def test_a_table_without_structure_has_no_segments(data):
-    table = pd.read_csv(data / "worked-examples" / "structureless.csv")
+def test_a_table_without_structure_has_no_segments():
+    table = pd.read_csv(WORKED_EXAMPLES / "structureless.csv")
     found = find_segments(table)
     assert not found.found
     assert round(found.silhouette, 2) == 0.15

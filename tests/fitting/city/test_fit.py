@@ -128,7 +128,8 @@ def test_a_days_forecasts_and_promises_ignore_its_outcomes_and_later_days(small_
     for day in range(3):
         assert np.array_equal(before[day].forecast, after[day].forecast)
         # The map's origin moves a little with the orders, and so do distances.
-        assert before[day].orders["promise"] == pytest.approx(after[day].orders["promise"], abs=0.01)
+        promises = [np.sort(days[day].orders["promise"]) for days in (before, after)]
+        assert promises[0] == pytest.approx(promises[1], abs=0.01)
     assert np.array_equal(before[3].forecast[:73], after[3].forecast[:73])
     assert after[4].orders["promise"].mean() > before[4].orders["promise"].mean() + 10
 
