@@ -89,17 +89,21 @@ class Core(Episodes):
         return np.ones((self.count, int(self.action_space.n)), np.bool_)
 
     def check_action(self, action: Any) -> int:
-        last = int(self.action_space.n) - 1
-        problem = (
-            f"the action must be a whole number from 0 to {last}, not {' '.join(repr(action).split()):.60}"
-        )
-        if isinstance(action, np.ndarray) and action.ndim == 0:
-            action = action.item()
-        if not isinstance(action, int | np.integer):
-            raise CourierGymError(f"{problem}.")
-        if not 0 <= action <= last:
-            raise CourierGymError(f"{problem}; the nearest valid action is {0 if action < 0 else last}.")
+        return check_choice(action, int(self.action_space.n))
+
+
+def check_choice(action: Any, count: int) -> int:
+    """`action` as a plain int below `count`."""
+    if isinstance(action, np.ndarray) and action.ndim == 0:
+        action = action.item()
+    is_whole = isinstance(action, int | np.integer)
+    if is_whole and 0 <= action < count:
         return int(action)
+    shown = " ".join(repr(action).split())
+    nearest = f"; the nearest valid action is {0 if action < 0 else count - 1}" if is_whole else ""
+    raise CourierGymError(
+        f"the action must be a whole number from 0 to {count - 1}, not {shown:.60}{nearest}."
+    )
 
 
 class Face:
