@@ -37,30 +37,37 @@ class Layout(NamedTuple):
 
 
 def read_delimited(path: Path, choose: Choose) -> pd.DataFrame:
-    _check_length(path)
-    with _open(path, "rt", encoding="utf-8-sig") as file:
+    ends_its_last_line = _scan(path)
+    with _open(path) as file:
         lines = list(itertools.islice(iter(lambda: file.readline(_BLOCK_BYTES), ""), ROWS_SEARCHED))
     if not any(line.strip() for line in lines):
         raise CourierGymError(f"{path} is empty.")
     layout = max((_layout(lines, separator) for separator in SEPARATORS), key=lambda found: found.likeness)
     check_size(str(path), len(layout.header), "columns")
-    return _body(path, layout, choose(column_names(layout.header)))
+    kept = choose(column_names(layout.header))
+    return (
+        _body(path, layout, kept, ends_its_last_line) if len(lines) > layout.header_line else pd.DataFrame()
+    )
 
 
-def _open(path: Path, mode: str, **options: Any) -> IO[Any]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    file: IO[Any] = opener(path, mode, **options)
-    return file
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
 
 
-def _check_length(path: Path) -> None:
-    lines = size = 0
-    with _open(path, "rb") as file:
+def _open(path: Path) -> IO[str]:
+    return (gzip.open if _is_packed(path) else open)(path, "rt", encoding="utf-8-sig", newline="")
+
+
+def _scan(path: Path) -> bool:
+    """Refuse a file that is too long or is not text, and tell whether it ends with a line end."""
+    lines, size, last = 0, 0, ""
+    with _open(path) as file:
         while block := file.read(_BLOCK_BYTES):
-            lines += block.count(b"\n") or block.count(b"\r")
-            size += len(block)
+            lines += block.count("\n") or block.count("\r")
+            size, last = size + len(block), block[-1]
             check_size(str(path), lines - 1, "rows")
             check_size(str(path), size, "bytes")
+    return last in "\r\n"
 
 
 def _layout(lines: list[str], separator: str) -> Layout:
@@ -71,7 +78,7 @@ def _layout(lines: list[str], separator: str) -> Layout:
     return Layout(likeness_to_header(header[:width]), separator, header, last_lines[place])
 
 
-def _body(path: Path, layout: Layout, kept: list[str]) -> pd.DataFrame:
+def _body(path: Path, layout: Layout, kept: list[str], ends_its_last_line: bool) -> pd.DataFrame:
     """The rows that hold anything, indexed by line."""
     names = column_names(layout.header)
     schema = pa.schema((name, pa.large_string()) for name in names)
@@ -81,7 +88,7 @@ def _body(path: Path, layout: Layout, kept: list[str]) -> pd.DataFrame:
         ragged[row.number] = row.text
         return "skip"
 
-    with _open(path, "rb") as file:
+    with pa.input_stream(path, "gzip" if _is_packed(path) else None) as file:
         batches = pyarrow.csv.open_csv(
             file,
             pyarrow.csv.ReadOptions(
@@ -96,7 +103,11 @@ def _body(path: Path, layout: Layout, kept: list[str]) -> pd.DataFrame:
             pyarrow.csv.ConvertOptions(column_types=schema),
         )
         parts = [_tidied_part(batch, kept, layout, path) for batch in batches]
-    evened = [dict(zip(names, _evened(text, layout), strict=False)) for text in ragged.values()]
+    last_line = layout.header_line + sum(len(filled) for _, filled in parts) + len(ragged)
+    rows = {line: _evened(text, layout) for line, text in ragged.items()}
+    if last_line in ragged and not ends_its_last_line and len(ragged) == 1:  # the export was cut off here
+        rows[last_line] = [ragged[last_line]]
+    evened = [dict(zip(names, cells, strict=False)) for cells in rows.values()]
     parts.append(_tidied_part(pa.RecordBatch.from_pylist(evened, schema), kept, layout, path))
     tables, filled = zip(*parts, strict=True)
     frame: pd.DataFrame = pa.Table.from_batches(tables).to_pandas(types_mapper=lambda _: TEXT)

@@ -34,7 +34,7 @@ def read_table(source: Source, kind: str = "table", choose: Choose = list) -> pd
     elif isinstance(source, str | os.PathLike):
         name, frame = str(source), _read_file(Path(source), kind, choose)
     else:
-        raise CourierGymError(f"the {kind} must be a file or a DataFrame, not a {type(source).__name__}.")
+        raise CourierGymError(f"the {kind} must be a file or a DataFrame, not {source!r:.40}.")
     if frame.empty:
         raise CourierGymError(f"{name} has no rows of data.")
     frame.attrs = {"source": name, "decimal_mark": decimal_mark(frame)}
@@ -69,8 +69,12 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tidied_frame(frame: pd.DataFrame, choose: Choose) -> pd.DataFrame:
-    frame = pd.DataFrame({name: _tidied_column(frame[name]) for name in frame}, copy=False)
-    return frame.dropna(how="all")[choose(list(map(str, frame)))]
+    kept = {name: _tidied_column(frame[name]) for name in choose(list(frame.columns))}
+    tidy = pd.DataFrame(kept, frame.index, copy=False)
+    holds_anything = tidy.notna().any(axis="columns") | frame.drop(columns=list(kept)).notna().any(
+        axis="columns"
+    )
+    return tidy if holds_anything.all() else tidy[holds_anything]
 
 
 def _tidied_column(column: pd.Series) -> pd.Series:

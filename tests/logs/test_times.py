@@ -78,6 +78,7 @@ def test_date_and_clock_in_two_columns_with_a_wrap_past_midnight(orders, assert_
     [
         ("Delivery time (min)", lambda span: span.dt.seconds // 60),
         ("delivery_seconds", lambda span: span.dt.seconds),
+        ("delivery_duration", lambda span: span.dt.seconds),
         ("delivery time", lambda span: (span.dt.seconds // 60).astype(str) + " min"),
         ("delivery_duration", lambda span: span),
         ("delivery_duration", lambda span: span.astype(str).str[-8:]),
@@ -136,3 +137,15 @@ def test_days_without_dates(orders, saved):
     assert log.orders["day"].value_counts(sort=False).tolist() == [5, 10]
     numbered = read_log(clocks.assign(day=orders["placed_at"].dt.day))
     assert [day.name for day in numbered.days] == [f"day {number}" for number in range(10, 16)]
+
+
+def test_many_days_are_not_read_as_one(orders, assert_same):
+    placed, clocks = orders["placed_at"].dt, respelled(orders, lambda times: times.dt.strftime("%H:%M"))
+    with pytest.raises(CourierGymError, match="Add --column date=fecha"):
+        read_log(clocks.assign(fecha=placed.date))
+    assert_same(read_log(clocks.assign(year=2024, month=placed.month, day=placed.day)), read_log(orders))
+
+
+def test_a_flag_or_a_date_does_not_displace_the_delivery_time(orders, assert_same):
+    cluttered = orders.assign(delivered="yes", delivered_date=orders["delivered_at"].dt.date, blob=b"\xff")
+    assert_same(read_log(cluttered.rename(columns={"delivered_at": "dropoff_time"})), read_log(orders))

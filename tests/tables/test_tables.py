@@ -64,6 +64,7 @@ def test_other_formats_read_the_same(tmp_path):
         ("name,breadth\noak,1\n", "unknown column 'width'. Did you mean 'breadth'"),
         ("Trees\n\nname,width\noak,1\n\nelm,wide\n", "line 6: 'width' holds 'wide'"),
         ("name,width\noak,1\nelm,\n", "line 3: 'width' is empty"),
+        ("name,width,n\noak,1.25,1\nelm,1.2", "line 3: 'width' is empty"),
         ("name,width\noak,1\nelm,inf\n", "'inf', which is not a number"),
         ("name,width\noak,1\nelm,2\nash,2,5\n", "line 4"),
         ('name,width\noak,"1,234"\n', "line 2: '1,234' in 'width' may be thousands or a fraction"),

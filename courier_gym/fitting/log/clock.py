@@ -1,6 +1,5 @@
 """From times as they are written to local time."""
 
-import datetime
 import functools
 import zoneinfo
 
@@ -8,15 +7,12 @@ import numpy as np
 import pandas as pd
 
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.fitting.log.dates import EPOCH, FIRST_YEAR, LAST_YEAR, Calendar
+from courier_gym.fitting.log.dates import Calendar
+from courier_gym.fitting.log.days import FIRST_DATED_DAY, LAST_DATED_DAY, check_has_no_dates, days_of_months
 from courier_gym.fitting.log.rows import Rows
 from courier_gym.fitting.log.times import DAY, Times, read_times, sampled_numbers
 from courier_gym.storage import Array
 from courier_gym.tables import numbers, words_of
-
-# Days count from 1970. A log without dates has days with small numbers, before any real date.
-FIRST_DATED_DAY = (datetime.date(FIRST_YEAR, 1, 1) - EPOCH).days
-_LAST_DATED_DAY = (datetime.date(LAST_YEAR, 12, 31) - EPOCH).days
 
 
 class Clock:
@@ -32,7 +28,7 @@ class Clock:
         times = read_times(rows.column(field), self.calendar, functools.partial(rows.example, field))
         if "utc" in words_of(rows.matched[field]):
             times = times._replace(offsets=np.nan_to_num(times.offsets))
-        real = (times.seconds >= FIRST_DATED_DAY * DAY) & (times.seconds < _LAST_DATED_DAY * DAY)
+        real = (times.seconds >= FIRST_DATED_DAY * DAY) & (times.seconds < LAST_DATED_DAY * DAY)
         return times._replace(seconds=np.where(real | ~times.dated, times.seconds, np.nan))
 
     def with_days(self, rows: Rows, field: str, date_field: str) -> Times:
@@ -46,13 +42,16 @@ class Clock:
                 f"Name the column that has with --column {field}=NAME."
             )
         if not clock_only.any():
-            rows.matched.pop(date_field, None)
+            rows.disregard(date_field, "month", "year")
             return times
         if date_field in rows:
             days = self._days(rows, date_field)
             rows.skip(clock_only & np.isnan(days), "no readable date", date_field)
+        elif (readable & times.dated).any():
+            days = np.full(rows.count, np.nan)
         else:
-            days = np.full(rows.count, np.nan) if (readable & times.dated).any() else rows.file_of + 1.0
+            check_has_no_dates(rows, date_field)
+            days = rows.file_of + 1.0
         seconds = np.where(clock_only, days * DAY + times.seconds, times.seconds)
         return Times(seconds, seconds >= FIRST_DATED_DAY * DAY, times.offsets)
 
@@ -76,6 +75,8 @@ class Clock:
         sample = sampled_numbers(rows.column(field))
         if sample is not None and sample.max() < FIRST_DATED_DAY:
             days = rows.converted(field, numbers)
+            if "month" in rows:
+                return days_of_months(rows, days)
             return np.where((days >= 0) & (days < FIRST_DATED_DAY) & (days % 1 == 0), days, np.nan)
         dates = self.written(rows, field)
         return np.where(dates.dated, dates.seconds // DAY, np.nan)

@@ -51,7 +51,7 @@ class Calendar:
         self, readings: dict[str, Array], parts: Array, counts: Array, example: Callable[[int], str]
     ) -> str | None:
         # In 20/08/01, 20/08/02, ... it is the last number that moves, as no year does.
-        may_lead_with_year = len(set(parts[:, 0])) < len(set(parts[:, 2]))
+        may_lead_with_year = len(set(parts[:, 0])) <= len(set(parts[:, 2]))
         orders = [order for order in readings if order != "year-first" or may_lead_with_year]
         readable = {order: counts[~np.isnan(readings[order])].sum() for order in orders}
         enough = max(readable.values()) - _LEAST_PROOF * counts.sum()

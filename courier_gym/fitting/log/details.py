@@ -26,12 +26,15 @@ _RAIN_BY_WORD = {
 
 
 def read_details(rows: Rows, placed: Start, clock: Clock) -> dict[str, Any]:
+    for field in [field for field in rows.matched if field != "cancelled"]:
+        if rows.column(field).isna().all():
+            rows.ignore(field, "it is empty")
     found = _timings(rows, placed, clock)
     for field in ("value", "items", "temperature", "wind", "cloud"):
         if field in rows:
             _keep(found, rows, field, rows.converted(field, numbers))
     if "precipitation" in rows:
-        rows.matched.pop("rain", None)
+        rows.disregard("rain")
         _keep(found, rows, "precipitation", rows.converted("precipitation", _rain_from_mm), "rain")
     elif "rain" in rows:
         _keep(found, rows, "rain", rows.converted("rain", _rain))
@@ -62,7 +65,7 @@ def _timings(rows: Rows, placed: Start, clock: Clock) -> dict[str, Any]:
             )
             _keep(found, rows, field, np.where(possible, np.maximum(minutes, 0), np.nan))
     if "ready" in found:
-        rows.matched.pop("prep", None)
+        rows.disregard("prep")
     for field, name in (("prep", "ready"), ("quoted_prep", "quoted_prep")):
         if field in rows and (length := length_in_minutes(rows, field, placed, clock)) is not None:
             _keep(
@@ -123,13 +126,9 @@ def _by_distinct_text(column: pd.Series, convert: Callable[[str], float]) -> Arr
 
 def _cancelled(column: pd.Series) -> Array:
     """A status says so in a word. A flag, a time or a reason of cancellation says so by being there."""
-    text = as_text(column)
+    text, name = as_text(column), str(column.name).lower()
     denied = matching(text, f"{_NO}|{_NOTHING}") | text.isna().to_numpy()
     said = matching(text, "(?i:.*cancel.*)") & ~denied
-    is_status = (
-        "cancel" not in str(column.name).lower() and not (denied | matching(text, "(?i:1|true|yes|y)")).all()
-    )
-    cancelled: Array = (said if is_status or "status" in str(column.name).lower() else ~denied).astype(
-        np.float64
-    )
+    is_status = "status" in name or ("cancel" not in name and (said.any() or not denied.any()))
+    cancelled: Array = (said if is_status else ~denied).astype(np.float64)
     return cancelled

@@ -13,7 +13,11 @@ from courier_gym.storage import Array
 from courier_gym.tables import as_text, numbers, words_of
 
 MOST_MINUTES = 720
-_MINUTES_IN = {"s": 1 / 60, "sec": 1 / 60, "secs": 1 / 60, "seconds": 1 / 60, "h": 60.0, "hours": 60.0}
+_MINUTES_IN = {
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1 / 60),
+    **dict.fromkeys(("min", "mins", "minutes"), 1.0),
+    **dict.fromkeys(("h", "hours"), 60.0),
+}
 _USUAL_MINUTES = 180
 _UNIT = r"(?i)\s*min(?:ute)?s?\.?$"
 
@@ -25,7 +29,7 @@ class Start(NamedTuple):
 
 def minutes_after(rows: Rows, field: str, start: Start, clock: Clock) -> Array:
     if _holds_durations(rows.column(field)):
-        return rows.converted(field, _minutes)
+        return _minutes(rows, field)
     times = clock.written(rows, field)
     by_stamp, by_clock = between(start, times, clock)
     as_span = times.seconds / 60  # 00:25:00 may be a time of day or a length of time
@@ -37,7 +41,7 @@ def minutes_after(rows: Rows, field: str, start: Start, clock: Clock) -> Array:
 def length_in_minutes(rows: Rows, field: str, start: Start, clock: Clock) -> Array | None:
     """A length of time, or None for a column of clock times: preparation may begin or end at those."""
     if _holds_durations(rows.column(field)):
-        return rows.converted(field, _minutes)
+        return _minutes(rows, field)
     times = clock.written(rows, field)
     span = np.where(times.dated, np.nan, times.seconds / 60)
     return span if _usual_count(span) > _usual_count(between(start, times, clock)[1]) else None
@@ -62,17 +66,18 @@ def _holds_durations(column: pd.Series) -> bool:
     return sample is not None and bool(np.median(sample) < 30_000)
 
 
-def _minutes(column: pd.Series) -> Array:
-    unit = _MINUTES_IN.get(["", *words_of(str(column.name))][-1])
-    values = numbers(column, small=unit is None)
-    if (np.isnan(values) & column.notna().to_numpy()).any():
-        values = numbers(_without_unit(column), small=unit is None)
-    if unit is None and np.mean(values > 2 * _USUAL_MINUTES) > np.mean(values < 2 * _USUAL_MINUTES):
-        raise CourierGymError(
-            f"{column.attrs['source']}: {column.name!r} is too large for minutes. "
-            "If it counts seconds, end its name with 'seconds'."
-        )
-    return np.round(values * (unit or 1.0), 6)
+def _minutes(rows: Rows, field: str) -> Array:
+    def convert(column: pd.Series) -> Array:
+        values = numbers(column)
+        if (np.isnan(values) & column.notna().to_numpy()).any():
+            values = numbers(_without_unit(column))
+        unit = _MINUTES_IN.get(["", *words_of(str(column.name))][-1])
+        if unit is None and np.count_nonzero(values >= _USUAL_MINUTES) > _usual_count(values):
+            rows.notes.append(f"{column.name!r} is too large for minutes, so it was read as seconds.")
+            unit = _MINUTES_IN["seconds"]
+        return np.round(values * (unit or 1.0), 6)
+
+    return rows.converted(field, convert)
 
 
 def _without_unit(column: pd.Series) -> pd.Series:

@@ -7,8 +7,8 @@ minus estimated minutes", which gives the outcome away, matches nothing.
 from dataclasses import dataclass
 
 _ZONE = "(utc|gmt|local)?"
-_WHEN = f"({_ZONE}(at|on|time|timestamp|datetime|dateandtime|ts|dt|date){_ZONE}(ms|s|epoch|unix)?)"
-_SPAN = "((time|duration)?(in)?(minutes?|mins?|seconds?|secs?|s|hours?|h)?)"
+_WHEN = f"({_ZONE}(at|on|time|timestamp|datetime|dateandtime|ts|dt){_ZONE}(ms|s|epoch|unix)?)"
+_SPAN = "((time|duration)?(in)?(minutes?|mins?|seconds?|secs?|s|hours?|h)|time|duration)"
 _ID = "(id|uuid|number|no|code|key|ref)"
 _LATITUDE = "(latitude|lat)"
 _LONGITUDE = "(longitude|long|lng|lon)"
@@ -19,8 +19,11 @@ _FORESEEN = "(promised|quoted|estimated|expected|predicted|est|target)"
 _PREPARATION = "(food|kitchen|order)?(prep|preparation|cooking)"
 
 
-def _event(stems: str) -> list[str]:
-    return [f"(actual)?(order|food)?(time)?(of)?{stem}({_WHEN}|{_SPAN})" for stem in stems.split()]
+def _event(stems: str, endings: tuple[str, ...] = (f"({_WHEN}|{_SPAN})", "", f"date{_ZONE}")) -> list[str]:
+    """A bare "delivered" may be a flag, and "delivery_date" may lack the time, so those come last."""
+    return [
+        f"(actual)?(order|food)?(time)?(of)?{stem}{ending}" for ending in endings for stem in stems.split()
+    ]
 
 
 def _coordinate(places: str, axis: str) -> list[str]:
@@ -34,7 +37,12 @@ def _named(stems: str, suffix: str) -> list[str]:
 
 _PICKUP = f"{_SELLER}|pickup|pick|origin|sender|source|from|start"
 _DROPOFF = f"dropoff|drop|delivery|destination|dest|{_BUYER}|recipient|to|end"
-_DATE = ["(order|placement|placed|created|start|business|service)?date", "day(number|no|index)?"]
+_PLACED = "placed placement ordered created creation received requested request purchase"
+_DATE = [
+    *_event(_PLACED, (f"date{_ZONE}",)),
+    f"(order|start|business|service)?date{_ZONE}|dateoforder|dateordered",
+    "(order)?day(number|no|index|ofmonth)?",
+]
 _COURIER = [*_named(_CARRIER, _ID), *_named(_CARRIER, "(name)?")]
 _VEHICLE = [f"({_CARRIER})?(typeof)?(vehicle|transport)(type|mode)?"]
 
@@ -50,19 +58,20 @@ ORDER_FIELDS = Fields(
     "log",
     {
         "placed": [
-            *_event("placed placement ordered created creation received requested request purchase"),
-            "order(?!date$)" + _WHEN,
-            "timeof(order|day)|orderclock",
-            "(?!date$)" + _WHEN,
+            *_event(_PLACED, (_WHEN, "")),
+            f"order{_WHEN}|timeof(order|day)",
+            _WHEN,
         ],
         "date": _DATE,
+        "month": ["(order)?month"],
+        "year": ["(order)?year"],
         "restaurant_lat": _coordinate(_PICKUP, _LATITUDE),
         "restaurant_lon": _coordinate(_PICKUP, _LONGITUDE),
         "dropoff_lat": [*_coordinate(_DROPOFF, _LATITUDE), _LATITUDE],
         "dropoff_lon": [*_coordinate(_DROPOFF, _LONGITUDE), _LONGITUDE],
         "ready": _event("ready readyforpickup prepared"),
-        "prep": [f"(actual)?{_PREPARATION}{_SPAN}"],
-        "quoted_prep": [f"{_FORESEEN}{_PREPARATION}{_SPAN}"],
+        "prep": [f"(actual)?{_PREPARATION}{_SPAN}?"],
+        "quoted_prep": [f"{_FORESEEN}{_PREPARATION}{_SPAN}?"],
         "picked_up": _event("pickedup pickup picked collected collection"),
         "delivered": _event("delivered delivery dropoff droppedoff clicktodoor completed completion taken"),
         "estimate": [

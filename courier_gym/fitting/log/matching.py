@@ -70,6 +70,6 @@ def _key(header: str) -> str:
     return "".join(words_of(re.sub(r"\(\d+\)$", "", header))).removeprefix("shift")
 
 
-def _rank(key: str) -> tuple[bool, bool, str]:
-    """Of "created_date", "created_time_utc" and "created_time_local", the last is best."""
-    return key.endswith("date"), "local" not in key, key
+def _rank(key: str) -> tuple[bool, str]:
+    """Of the same time in UTC and local, the local one is better."""
+    return "local" not in key, key

@@ -29,11 +29,11 @@ class City(NamedTuple):
     label: int
 
 
-def parse_near(text: str) -> tuple[float, float]:
+def parse_near(near: str | Sequence[float]) -> tuple[float, float]:
     try:
-        latitude, longitude = map(float, text.split(","))
-    except ValueError:
-        raise CourierGymError(f"--near takes LAT,LON, such as 60.17,24.94, not {text!r}.") from None
+        latitude, longitude = map(float, near.split(",") if isinstance(near, str) else near)
+    except (TypeError, ValueError):
+        raise CourierGymError(f"--near takes LAT,LON, such as 60.17,24.94, not {near!r}.") from None
     return latitude, longitude
 
 

@@ -1,6 +1,5 @@
 """From files to an OrderLog."""
 
-import datetime
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -8,18 +7,19 @@ import pandas as pd
 import pyarrow as pa
 
 from courier_gym.errors import CourierGymError
-from courier_gym.fitting.log.clock import FIRST_DATED_DAY, Clock
-from courier_gym.fitting.log.dates import EPOCH, Calendar
+from courier_gym.fitting.log.clock import Clock
+from courier_gym.fitting.log.dates import Calendar
+from courier_gym.fitting.log.days import logged_day
 from courier_gym.fitting.log.details import names, read_details
 from courier_gym.fitting.log.durations import Start
 from courier_gym.fitting.log.fields import ORDER_FIELDS, SHIFT_FIELDS, Fields
 from courier_gym.fitting.log.matching import check_fields
 from courier_gym.fitting.log.ordering import in_order, skip_repeats
-from courier_gym.fitting.log.places import find_restaurants, read_places
+from courier_gym.fitting.log.places import find_restaurants, parse_near, read_places
 from courier_gym.fitting.log.rows import File, Rows, Sources, listed, read_file
 from courier_gym.fitting.log.shifts import read_shifts
 from courier_gym.fitting.log.times import DAY
-from courier_gym.fitting.log.types import LoggedDay, OrderLog, Reading
+from courier_gym.fitting.log.types import OrderLog, Reading
 
 MOST_DAYS = 3_660
 
@@ -55,7 +55,9 @@ def read_log(
     rows = Rows(files(sources, ORDER_FIELDS))
     report(0.3)
     placed = _placement(rows, clock)
-    starts, ends, origin = read_places(rows, None if near is None else tuple(near), earlier.origin or None)
+    starts, ends, origin = read_places(
+        rows, None if near is None else parse_near(near), earlier.origin or None
+    )
     report(0.5)
     table = pd.DataFrame({"day": placed.local.seconds // DAY, "placed": placed.local.seconds % DAY / 60})
     table = table.assign(restaurant=0, x=ends[:, 0], y=ends[:, 1], **read_details(rows, placed, clock))
@@ -74,7 +76,7 @@ def read_log(
         orders,
         restaurants,
         restaurant_names,
-        tuple(map(_logged_day, days.tolist())),
+        tuple(map(logged_day, days.tolist())),
         shifts,
         Reading(
             origin, clock.timezone, clock.bare_times_are_utc, clock.calendar.order, earlier.columns | named
@@ -99,10 +101,3 @@ def _placement(rows: Rows, clock: Clock) -> Start:
             f"the log spans {np.ptp(days[rows.usable]):,.0f} days: the limit is {MOST_DAYS:,}."
         )
     return Start(written, clock.local(written))
-
-
-def _logged_day(number: int) -> LoggedDay:
-    if number < FIRST_DATED_DAY:
-        return LoggedDay(f"day {number}", None)
-    date = EPOCH + datetime.timedelta(number)
-    return LoggedDay(date.isoformat(), date)

@@ -1,6 +1,5 @@
 """The rows of one or more files, and the record of which were skipped and why."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -22,13 +21,16 @@ class File(NamedTuple):
     table: pd.DataFrame
     matched: dict[str, str]
     headers: list[str]
+    source: Source
 
 
 def listed(sources: Sources | None) -> list[Source]:
     """One source or many, with paths in natural order: day2 before day10."""
-    if isinstance(sources, str | os.PathLike | pd.DataFrame):
+    if sources is None:
+        return []
+    if isinstance(sources, str | pd.DataFrame) or not isinstance(sources, Iterable):
         return [sources]
-    found = list(sources or ())
+    found = list(sources)
     if any(isinstance(source, pd.DataFrame) for source in found):
         return found
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
@@ -49,7 +51,7 @@ def read_file(
             raise CourierGymError(f"{name}: {error}") from None
         return list(matched.values())
 
-    return File(read_table(source, fields.kind, choose), matched, all_headers)
+    return File(read_table(source, fields.kind, choose), matched, all_headers, source)
 
 
 class Rows:
@@ -87,16 +89,21 @@ class Rows:
         return np.concatenate(
             [
                 convert(table[matched[field]]) if field in matched else np.full(len(table), np.nan)
-                for table, matched, _ in self.files
+                for table, matched, *_ in self.files
             ]
         )
 
     def example(self, field: str, row: int) -> str:
-        table, matched, _ = self.files[self.file_of[row]]
+        table, matched, *_ = self.files[self.file_of[row]]
         place = row - int(np.searchsorted(self.file_of, self.file_of[row]))
         cell = table[matched[field]].iloc[place]
         holds = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]!r}"
         return f"{table.attrs['source']}, line {table.index[place]}: {matched[field]!r} {holds}"
+
+    def disregard(self, *fields: str) -> None:
+        """For fields that others make needless."""
+        for field in fields:
+            self.matched.pop(field, None)
 
     def ignore(self, field: str, why: str) -> None:
         self.notes.append(f"The column {self.matched.pop(field)!r} is not used: {why}.")
@@ -124,7 +131,7 @@ class Rows:
         for reason, rows in self._skipped.items():
             reasons[rows] = reason
         parts = []
-        for number, (table, _, _) in enumerate(self.files):
+        for number, (table, *_) in enumerate(self.files):
             own = reasons[self.file_of == number]
             cells = table[own != ""]
             why = {"file": table.attrs["source"], "line": cells.index, "reason": own[own != ""]}

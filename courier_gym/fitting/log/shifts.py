@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from courier_gym.errors import CourierGymError
-from courier_gym.fitting.log.clock import FIRST_DATED_DAY, Clock
+from courier_gym.fitting.log.clock import Clock
+from courier_gym.fitting.log.days import FIRST_DATED_DAY
 from courier_gym.fitting.log.details import names
 from courier_gym.fitting.log.durations import Start, between
 from courier_gym.fitting.log.places import GAP_METRES, read_degrees, to_metres
