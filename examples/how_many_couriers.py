@@ -1,4 +1,4 @@
-"""How many couriers keep 90% of promises? Put a folder written by `fit` in SCENARIO to ask it of your city."""
+"""How many couriers keep 90% of promises? For your own city, set SCENARIO to a folder written by `fit`."""
 
 import courier_gym
 
