@@ -47,7 +47,7 @@ class ChoiceCore(CityEpisodes, Core):
     def step_one(self, action: int) -> Step:
         self._action[0] = action
         self.advance(self._action, self._only)
-        observations, masks, _, minutes, rewards, terminated = self.out
+        observations, masks, _, minutes, rewards, terminated, _ = self.out
         info = {"action_mask": masks[0].copy(), "minutes": minutes.item()}
         return observations[0].copy(), rewards.item(), terminated.item(), False, info
 

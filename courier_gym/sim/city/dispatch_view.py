@@ -12,6 +12,7 @@ from courier_gym.sim.city.features import (
     put,
     put_city,
     report,
+    squash,
 )
 from courier_gym.sim.city.minute import is_over, tick
 from courier_gym.sim.city.offers import find_candidates, make_offer
@@ -41,7 +42,6 @@ PER_ACTION = {
     "shift_left": 30.0,
     "zone_forecast_per_courier": 0.5,
 }
-_ORDER_SCALES, _ROW_SCALES = tuple(ORDER_FEATURES.values()), tuple(PER_ACTION.values())
 _FIRST_ROW = len(SHARED)
 
 
@@ -60,6 +60,7 @@ def step_dispatch(worlds: World, actions: Array, chosen: Array, out: Outputs) ->
                 world.clock.cursor += 1
             _next_order(world, choices[1:])
             _observe(world, choices, out.observations[index], out.masks[index])
+            squash(out.observations[index], out.scales)
             report(world.clock, world.rules, out, index, action, began)
 
 
@@ -110,7 +111,7 @@ def _observe(world: World, choices: Array, obs: Array, mask: Array) -> None:
             float(courier.off - offer.finish),
             zone.forecast / zone.couriers,
         )
-        put(obs, _FIRST_ROW + action * len(values), values, _ROW_SCALES)
+        put(obs, _FIRST_ROW + action * len(values), values)
 
 
 @inlined
@@ -125,4 +126,4 @@ def _put_order(obs: Array, now: int, order: Record, zones: Array) -> None:
         metres_between(order.x, order.y, door.x, door.y) * 0.001,
         door.forecast / (door.couriers + 1),
     )
-    put(obs, CITY_COUNT, values, _ORDER_SCALES)
+    put(obs, CITY_COUNT, values)

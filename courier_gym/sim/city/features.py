@@ -24,7 +24,7 @@ CITY_FEATURES = {
     "waiting_per_courier": 0.3,
 }
 CITY_COUNT = len(CITY_FEATURES)
-_CITY_SCALES = tuple(CITY_FEATURES.values())
+_TINY = 1e-30  # the scale that leaves 0 and 1 as they are
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,11 @@ class Outputs(NamedTuple):
     minutes: Array
     rewards: Array
     terminated: Array
+    scales: Array  # (features,) the same for every row
 
 
 def empty_outputs(features: Features, rows: int) -> Outputs:
+    scales = [*features.shared.values(), *[*features.per_action.values()] * features.actions]
     return Outputs(
         observations=np.zeros((rows, len(features.names)), np.float32),
         masks=np.zeros((rows, features.actions), np.int8),
@@ -77,14 +79,21 @@ def empty_outputs(features: Features, rows: int) -> Outputs:
         minutes=np.zeros(rows, np.int64),
         rewards=np.zeros(rows),
         terminated=np.zeros(rows, np.bool_),
+        scales=np.maximum(np.array(scales, np.float32), _TINY),
     )
 
 
 @inlined
-def put(obs: Array, start: int, values: tuple[float, ...], scales: tuple[float, ...]) -> None:
+def put(obs: Array, start: int, values: tuple[float, ...]) -> None:
+    row = obs[start:]
     for place in range(len(values)):
-        value, scale = values[place], scales[place]
-        obs[start + place] = value if scale == FLAG else value / (abs(value) + scale)
+        row[place] = values[place]
+
+
+@inlined
+def squash(obs: Array, scales: Array) -> None:
+    for place in range(len(obs)):
+        obs[place] /= abs(obs[place]) + scales[place]
 
 
 @inlined
@@ -98,7 +107,7 @@ def put_city(obs: Array, clock: Record) -> None:
         clock.spare * share,
         clock.waiting * share,
     )
-    put(obs, 0, values, _CITY_SCALES)
+    put(obs, 0, values)
 
 
 @inlined

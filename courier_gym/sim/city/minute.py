@@ -2,16 +2,11 @@
 
 from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.day import CLOSING, HOURS, QUARTERS
+from courier_gym.sim.city.ageing import age
 from courier_gym.sim.city.plans import post
-from courier_gym.sim.city.score import book_loss, expect
+from courier_gym.sim.city.score import expect
 from courier_gym.sim.city.stages import progress
 from courier_gym.sim.city.state import (
-    ASSIGNED,
-    CANCELLED,
-    COLLECTING,
-    LOST,
-    NEVER,
-    NONE,
     OFF,
     WAITING,
     WAKE,
@@ -39,7 +34,7 @@ def tick(world: World) -> None:
     while clock.started < clock.shifts and world.couriers[clock.started].on <= clock.minute:
         _start_shift(clock, world.couriers[clock.started], world.zones, world.on_duty, world.board)
     if clock.open_count:
-        _age_orders(world)
+        _age_waiting_orders(world)
     if clock.duty_count:
         _advance_couriers(world)
 
@@ -68,7 +63,6 @@ def _place_order(clock: Record, rules: Record, order: Record, zones: Array, open
     open_orders[clock.open_count] = clock.placed
     clock.open_count += 1
     clock.placed += 1
-    clock.waiting += 1
 
 
 @subkernel
@@ -82,58 +76,17 @@ def _start_shift(clock: Record, courier: Record, zones: Array, on_duty: Array, b
 
 
 @inlined
-def _age_orders(world: World) -> None:
-    clock, now, kept = world.clock, world.clock.minute, 0
+def _age_waiting_orders(world: World) -> None:
+    """Those that have a courier age with its plan."""
+    clock, kept = world.clock, 0
     for row in range(clock.open_count):
         index = world.open_orders[row]
         order = world.orders[index]
-        if order.status > ASSIGNED:
-            continue
-        is_late = order.ready <= now < order.true_ready
-        if is_late:
-            order.ready, order.earliest = now + 1, max(order.earliest, now + 1)
-        if now > order.true_limit:
-            _lose(clock, world.orders, world.couriers, world.zones, index)
-        else:
+        if order.status == WAITING and age(clock, world.zones, order):
+            expect(clock, order, max(order.earliest, clock.minute + world.rules.before_pickup) + order.tail)
             world.open_orders[kept] = index
             kept += 1
-        if order.status == WAITING:
-            expect(clock, order, max(order.earliest, now + world.rules.before_pickup) + order.tail)
-        elif order.courier != NONE and (is_late or order.status != ASSIGNED):
-            _call_for_replan(world.board, world.couriers[order.courier], now)
-    clock.open_count = kept
-
-
-@inlined
-def _call_for_replan(board: Array, courier: Record, now: int) -> None:
-    board[WAKE, courier.row] = now
-    if courier.stage == COLLECTING:
-        courier.true_end = NEVER  # its new plan sets the pickup
-
-
-@subkernel
-def _lose(clock: Record, orders: Array, couriers: Array, zones: Array, index: int) -> None:
-    order = orders[index]
-    if order.status == WAITING:
-        clock.waiting -= 1
-    else:
-        courier = couriers[order.courier]
-        courier.job = _without(orders, courier.job, index)
-        courier.queued = _without(orders, courier.queued, index)
-    order.status = CANCELLED if order.true_cancels else LOST
-    zones[order.pickup_zone].orders -= 1
-    book_loss(clock, order)
-
-
-@inlined
-def _without(orders: Array, first: int, index: int) -> int:
-    """Take an order out of a job, if it is in it, and return the job's first stop."""
-    stop = first
-    while stop != NONE:
-        if orders[stop].next == index:
-            orders[stop].next = orders[index].next
-        stop = orders[stop].next
-    return orders[index].next if first == index else first
+    clock.open_count = clock.waiting = kept
 
 
 @inlined

@@ -3,7 +3,7 @@
 import math
 
 from courier_gym.draws import factor, uniform
-from courier_gym.jit import inlined, kernel
+from courier_gym.jit import fixed_kernel, inlined
 from courier_gym.scenarios.day import CLOSING
 from courier_gym.sim.city.state import (
     DELAY,
@@ -22,7 +22,7 @@ from courier_gym.sim.city.travel import metres_between
 from courier_gym.storage import Array
 
 
-@kernel
+@fixed_kernel
 def open_day(
     worlds: World, index: int, key: int, orders: Array, shifts: Array, restaurants: Array, segments: Array
 ) -> None:

@@ -1,6 +1,7 @@
 """What a courier's jobs are expected to take, from what is known now."""
 
 from courier_gym.jit import inlined
+from courier_gym.sim.city.ageing import next_change
 from courier_gym.sim.city.score import expect
 from courier_gym.sim.city.state import (
     COLLECTING,
@@ -58,7 +59,7 @@ def post(board: Array, courier: Record) -> None:
     board[FREE_X, row], board[FREE_Y, row], board[SPEED, row] = courier.free_x, courier.free_y, courier.speed
     board[LAST_MINUTE, row], board[IS_IDLE, row] = courier.off, courier.stage == IDLE
     board[DECLINED, row], board[OPEN_RESTAURANT, row] = courier.declined, courier.open_restaurant
-    board[WAKE, row] = min(courier.due, courier.true_end)
+    board[WAKE, row] = min(courier.due, courier.true_end, courier.true_change)
 
 
 @inlined
@@ -66,7 +67,7 @@ def _plan_job(clock: Record, rules: Record, orders: Array, courier: Record) -> N
     """The current stage, and the rest of its job."""
     courier.free_at = clock.minute if courier.stage < MOVING else courier.due
     courier.free_x, courier.free_y, courier.free_zone = courier.x, courier.y, courier.zone
-    courier.open_restaurant = NONE
+    courier.open_restaurant, courier.true_change = NONE, NEVER
     if courier.job == NONE:
         if courier.stage == COLLECTING:  # its orders were cancelled
             courier.free_at = courier.due = courier.true_end = clock.minute
@@ -97,6 +98,7 @@ def _plan_bundle(clock: Record, rules: Record, orders: Array, courier: Record, f
     """From the courier's arrival at the restaurant, at `free_at`."""
     pickup, size, stop = max(courier.free_at + rules.before_pickup, clock.minute), 0, first
     while stop != NONE:
+        courier.true_change = min(courier.true_change, next_change(orders[stop]))
         pickup, size, stop = max(pickup, orders[stop].earliest), size + 1, orders[stop].next
     courier.open_pickup, courier.open_size = pickup, size
     courier.open_restaurant = orders[first].restaurant if size < courier.capacity else NONE

@@ -12,6 +12,7 @@ from courier_gym.sim.city.features import (
     put,
     put_city,
     report,
+    squash,
 )
 from courier_gym.sim.city.minute import is_over, tick
 from courier_gym.sim.city.ranking import UNRANKED, least_rows, rank_key
@@ -31,7 +32,6 @@ PER_ACTION = {
     "couriers": 5.0,
     "weight": 1.0,
 }
-_COURIER_SCALES, _ROW_SCALES = tuple(COURIER_FEATURES.values()), tuple(PER_ACTION.values())
 _FIRST_ROW = len(SHARED)
 
 
@@ -47,6 +47,7 @@ def step_reposition(worlds: World, actions: Array, chosen: Array, out: Outputs, 
                     world.couriers[clock.subject].ask_at = began + stay_minutes
             _next_courier(world, choices[1:])
             _observe(world, clock.subject, choices, out.observations[index], out.masks[index])
+            squash(out.observations[index], out.scales)
             report(clock, world.rules, out, index, action, began)
 
 
@@ -68,6 +69,7 @@ def step_couriers(worlds: World, actions: Array, restart: bool, out: Outputs) ->
         choices = out.choices[index]
         asked = index < clock.started and _find_hubs(world, world.couriers[index], choices[1:]) > 0
         _observe(world, index if asked else NONE, choices, out.observations[index], out.masks[index])
+        squash(out.observations[index], out.scales)
     report(clock, world.rules, out, 0, RESTART if restart else 0, began)
 
 
@@ -121,7 +123,7 @@ def _observe(world: World, index: int, choices: Array, obs: Array, mask: Array) 
     home = world.zones[courier.zone]
     to_hub = metres_between(courier.x, courier.y, home.x, home.y) * 0.001
     own = (float(courier.off - clock.minute), float(clock.minute - courier.since), to_hub)
-    put(obs, CITY_COUNT, own, _COURIER_SCALES)
+    put(obs, CITY_COUNT, own)
     for action in range(len(choices)):
         if mask[action]:
             zone_index = choices[action] if action else courier.zone
@@ -136,4 +138,4 @@ def _observe(world: World, index: int, choices: Array, obs: Array, mask: Array) 
                 float(zone.couriers - itself),
                 zone.weight,
             )
-            put(obs, _FIRST_ROW + action * len(values), values, _ROW_SCALES)
+            put(obs, _FIRST_ROW + action * len(values), values)

@@ -5,7 +5,7 @@ import numpy as np
 from courier_gym.errors import CourierGymError
 from courier_gym.jit import kernel
 from courier_gym.scenarios.city import City
-from courier_gym.scenarios.day import CLOSING, QUARTERS, Day, by_start_of_shift
+from courier_gym.scenarios.day import CLOSING, ORDER, QUARTERS, SHIFT, Day, by_start_of_shift
 from courier_gym.sim.city.decisions import assign_earliest_pickup
 from courier_gym.sim.city.minute import is_over, tick
 from courier_gym.sim.city.opening import open_day
@@ -64,7 +64,8 @@ class Simulation:
         worlds.zones[index].view(np.uint8)[:] = self._zones.view(np.uint8)
         worlds.clock["true_rain"][index] = day.rain
         worlds.forecasts[index] = day.forecast
-        open_day(worlds, index, key, day.orders, day.shifts, self._restaurants, self._segments)
+        orders, shifts = np.ascontiguousarray(day.orders, ORDER), np.ascontiguousarray(day.shifts, SHIFT)
+        open_day(worlds, index, key, orders, shifts, self._restaurants, self._segments)
 
     def world(self, index: int = 0) -> World:
         return world_at(self.worlds, index)

@@ -3,6 +3,7 @@
 from courier_gym.draws import factor
 from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.day import CLOSING
+from courier_gym.sim.city.ageing import age_jobs
 from courier_gym.sim.city.plans import replan
 from courier_gym.sim.city.score import book
 from courier_gym.sim.city.state import (
@@ -28,6 +29,8 @@ from courier_gym.storage import Array
 def progress(world: World, index: int) -> None:
     """Take a courier through every stage that has ended by now, and bring its plan up to date."""
     clock, courier = world.clock, world.couriers[index]
+    if courier.true_change <= clock.minute:
+        age_jobs(clock, world.orders, world.zones, courier)
     while True:
         if courier.true_end <= clock.minute:
             _end_stage(world, index, courier)

@@ -80,6 +80,7 @@ COURIER_STATE = np.dtype(
         ("since", i8),  # when the stage began
         ("due", i8),  # when it is expected to end
         ("true_end", i8),
+        ("true_change", i8),  # when one of its uncollected orders next runs late or is lost
         ("from_x", f8),
         ("from_y", f8),
         ("x", f8),  # where it is, or is heading
@@ -161,7 +162,7 @@ class World(NamedTuple):
     orders: Array  # of ORDER_STATE, by placement
     couriers: Array  # of COURIER_STATE, by start of shift
     zones: Array  # of ZONE_STATE
-    open_orders: Array  # the uncollected orders, oldest first
+    open_orders: Array  # those that had no courier when this minute began, oldest first
     on_duty: Array  # the couriers on duty
     board: Array  # (BOARD_LINES, couriers) a column for each of them
     keys: Array  # scratch for ranking couriers or zones
