@@ -15,6 +15,7 @@ COMMANDS = (
     "fit",
     "check",
     "train",
+    "watch",
     "record",
     "offline",
     "feedback",
