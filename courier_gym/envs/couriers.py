@@ -1,0 +1,84 @@
+"""`Couriers-v0` without PettingZoo: one minute in which every idle courier picks a hub, as rows of arrays."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from courier_gym.envs.city import CityEpisodes
+from courier_gym.envs.core import Step
+from courier_gym.envs.single import NEEDS_RESET, BaseEnv
+from courier_gym.sim.city.features import CITY_COUNT, CITY_FEATURES, Features, empty_outputs
+from courier_gym.sim.city.reposition_view import PER_ACTION, SHARED, step_couriers
+from courier_gym.sim.city.state import IDLE
+from courier_gym.storage import Array
+
+# The parts of `state()` after the city's features: each name and its scale, as in an observation.
+ZONE_STATE = {"forecast": 2.0, "orders": 3.0, "couriers": 5.0, "spare": 2.0}
+COURIER_STATE = {"on_duty": 0.0, "idle": 0.0, "free_in": 15.0, "shift_left": 60.0, "east": 5.0, "north": 5.0}
+
+
+class CouriersCore(CityEpisodes):
+    """Courier i has the day's i-th shift to start. A day with fewer shifts leaves the last rows unused."""
+
+    public = (*CityEpisodes.public, "features")
+
+    def __init__(self, count: int, **kwargs: Any) -> None:
+        super().__init__(count, **kwargs)
+        self.roster_size = size = max(self.dealer.most_shifts, 1)
+        self.features = Features(SHARED, PER_ACTION, self.candidates + 1)
+        self.observation_space = spaces.Box(-1.0, 1.0, (size, len(self.features.names)), np.float32)
+        self.action_space = spaces.MultiDiscrete(np.full(size, self.features.actions))
+        self.out = empty_outputs(self.features, size)
+        self.state_size = (
+            len(CITY_FEATURES) + self.map.zone_count * len(ZONE_STATE) + size * len(COURIER_STATE)
+        )
+        self._middle = np.median(self.map.restaurants, axis=0)
+
+    def restart_one(self) -> tuple[Any, dict[str, Any]]:
+        self.deal(0)
+        observations, *_, info = self._advance(np.zeros(self.roster_size, np.int64), restart=True)
+        return observations, info
+
+    def step_one(self, actions: Array) -> Step:
+        """`actions` are int64, one for each row, and known to be in range."""
+        return self._advance(actions, restart=False)
+
+    def state(self) -> Array:
+        world = self.simulation.world()
+        now, on_duty = world.clock["minute"], world.on_duty[: world.clock["duty_count"]]
+        working = world.couriers.take(on_duty)
+        couriers = np.zeros((self.roster_size, len(COURIER_STATE)))
+        couriers[on_duty, :2] = np.column_stack([np.ones(len(on_duty)), working["stage"] == IDLE])
+        minutes = np.maximum(working["free_at"] - now, 0), working["off"] - now
+        km = (np.column_stack([working["free_x"], working["free_y"]]) - self._middle) / 1000
+        couriers[on_duty, 2:] = _scaled(np.column_stack([*minutes, km]), list(COURIER_STATE.values())[2:])
+        zones = _scaled(
+            np.column_stack([world.zones[name] for name in ZONE_STATE]), list(ZONE_STATE.values())
+        )
+        parts = self.out.observations[0, :CITY_COUNT], zones.ravel(), couriers.ravel()
+        return np.concatenate(parts, dtype=np.float32)
+
+    def _advance(self, actions: Array, restart: bool) -> Step:
+        out = self.out
+        step_couriers(self.simulation.worlds, actions, restart, out)
+        info = {"action_mask": out.masks.copy(), "minutes": out.minutes.item(0)}
+        return out.observations.copy(), out.rewards.item(0), out.terminated.item(0), False, info
+
+
+class JointEnv(BaseEnv):
+    """All couriers as one Gymnasium env, so that seeding and rendering are those of the other views."""
+
+    core_type = CouriersCore
+
+    def step(self, action: Array) -> Step:
+        if not self._running:
+            raise gym.error.ResetNeeded(NEEDS_RESET)
+        step: Step = self.core.step_one(action)
+        self._running = not step[2]
+        return step
+
+
+def _scaled(values: Array, scales: list[float]) -> Array:
+    return np.asarray(values / (np.abs(values) + scales))
