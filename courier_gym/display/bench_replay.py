@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import json
-import math
 from typing import Any, NamedTuple
 
 from courier_gym.display.page import Html, grid, image_url, section, tag
@@ -86,14 +85,14 @@ def replay_section(worst: WorstDay, measure: str) -> Html:
 
 
 def _film(row: Result, checkpoint: int, index: int) -> dict[int, str]:
-    """Pictures by mark: a half-hour of the day, or a count of steps."""
+    """Pictures by mark: a half-hour of the day, or a share of the episode's steps."""
     assert row.job is not None
     episode = row.sample.episodes[checkpoint][index]
-    steps_a_frame, steps, frames = math.ceil(episode.decisions / _MOST_FRAMES), itertools.count(), {}
+    steps, frames = itertools.count(), {}
 
     def shoot(env: Any) -> None:
         step, minute = next(steps), minute_of(env)
-        mark = math.ceil(step / steps_a_frame) if minute is None else minute // _MINUTES_A_FRAME
+        mark = step * _MOST_FRAMES // episode.decisions if minute is None else minute // _MINUTES_A_FRAME
         if mark not in frames or step == episode.decisions:
             frames[mark] = image_url(env.render())
 

@@ -14,7 +14,7 @@ from courier_gym.evaluation.league import grouped, leagues
 from courier_gym.evaluation.outcome import Evaluation
 from courier_gym.evaluation.results import Result, direction
 
-_MOST_CURVES = 5
+_MOST_CURVES = 3
 _VERDICT_COLOURS = {"better": COLOURS[2], "worse": COLOURS[1]}
 
 
@@ -66,26 +66,26 @@ def _league_tables(evaluation: Evaluation) -> Iterator[object]:
 
 
 def _differences(league: list[Result], measure: str) -> Html | None:
-    paired = [(row.agent, row.difference) for row in cells.ranked(league, measure)[::-1] if row.difference]
+    paired = {row.agent: row.difference for row in cells.ranked(league, measure)[::-1] if row.difference}
     if not paired:
         return None
-    with chart(height=0.9 + 0.3 * len(paired)) as axes:
-        for place, (_, difference) in enumerate(paired):
-            margin = difference.ci95 and difference.ci95[1] - difference.mean
-            colour = _VERDICT_COLOURS.get(difference.verdict, COLOURS[-1])
-            axes.errorbar(difference.mean, place, xerr=margin, fmt="o", color=colour, capsize=3)
-        axes.set_yticks(range(len(paired)), [bench_service.short(agent) for agent, _ in paired])
-        axes.set_ylim(-0.6, len(paired) - 0.4)
+    # One hopeless agent would flatten the others.
+    far = 8 * np.median([abs(one.mean) for one in paired.values()]) or np.inf
+    hopeless = [agent for agent, one in paired.items() if -direction(measure) * one.mean > far]
+    drawn = {agent: one for agent, one in paired.items() if agent not in hopeless}
+    with chart(height=0.9 + 0.3 * len(drawn)) as axes:
+        for place, one in enumerate(drawn.values()):
+            margin, colour = (
+                one.ci95 and one.ci95[1] - one.mean,
+                _VERDICT_COLOURS.get(one.verdict, COLOURS[-1]),
+            )
+            axes.errorbar(one.mean, place, xerr=margin, fmt="o", color=colour, capsize=3)
+        axes.set_yticks(range(len(drawn)), list(map(bench_service.short, drawn)))
         axes.axvline(0, color="black", linewidth=0.8)
-        sizes = np.abs([difference.mean for _, difference in paired])
-        squeezed = sizes.max() > 8 * np.median(sizes) > 0  # one hopeless agent would flatten the others
-        if squeezed:
-            bench_service.squeeze_tails(axes, 2 * float(np.median(sizes)))
-        axes.set_xlabel(
-            f"{cells.MEASURE_NAMES[measure]}, {'more' if direction(measure) > 0 else 'less'} is better"
-        )
-        scale = " The scale is logarithmic far from zero." * bool(squeezed)
-        return figure(axes, f"Paired differences from {paired[0][1].against}, with their intervals.{scale}")
+        better = "more" if direction(measure) > 0 else "less"
+        axes.set(xlabel=f"{cells.MEASURE_NAMES[measure]}, {better} is better", ylim=(-0.6, len(drawn) - 0.4))
+        off_scale = f" Far behind, and off the scale: {', '.join(hopeless)}." * bool(hopeless)
+        return figure(axes, f"Paired differences from {one.against}, with their intervals.{off_scale}")
 
 
 def _what_ifs(evaluation: Evaluation) -> Iterator[Html]:
@@ -103,7 +103,15 @@ def _what_ifs(evaluation: Evaluation) -> Iterator[Html]:
 def _shadows(evaluation: Evaluation) -> Iterator[Html]:
     for shadows in grouped(evaluation.shadows, cells.title_of):
         lead = f"{evaluation.incumbent} drove, and each challenger was asked at every decision."
-        lines = [f"{one.agent}: {' '.join(cells.where_they_differ(one))}" for one in shadows if one.swaps]
+        lines = [
+            tag(
+                "details",
+                tag("summary", f"Where {one.agent} differs"),
+                *(tag("p", line) for line in sentences),
+            )
+            for one in shadows
+            if (sentences := cells.where_they_differ(one))
+        ]
         yield section(
             f"Shadow run on {cells.title_of(shadows[0])}", lead, table(cells.shadow_cells(shadows)), *lines
         )

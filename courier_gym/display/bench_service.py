@@ -1,7 +1,6 @@
 """The bench report's account of a city's customers and couriers."""
 
-import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,6 @@ from courier_gym.evaluation.harms import group_minutes
 from courier_gym.evaluation.results import Result
 from courier_gym.evaluation.service import EARNING_QUANTILES, LONGEST_MINUTES
 from courier_gym.storage import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LONGEST_LABEL = 24
 _MOST_ZONES_UNFOLDED = 12
@@ -53,11 +49,6 @@ def sections(headline: list[Result], places: list[list[Result]], incumbent: str 
 def short(label: str) -> str:
     """A label that fits a chart. Matplotlib hides those that start with an underscore."""
     return (label if len(label) <= _LONGEST_LABEL else f"…{label[1 - _LONGEST_LABEL :]}").lstrip("_")
-
-
-def squeeze_tails(axes: "Axes", linear_within: float) -> None:
-    axes.set_xscale("symlog", linthresh=10 ** math.ceil(math.log10(linear_within)), linscale=2)
-    axes.xaxis.set_major_formatter("{x:g}")
 
 
 def _details(row: Result, name: str) -> list[Any]:
@@ -122,7 +113,7 @@ def _group_cells(league: list[Result], incumbent: str | None, kind: str, names: 
         measure, line = group_minutes(kind, member), {kind: names[member]}
         rise = challenger.sample.estimate(measure, base.sample if base else None, len(names))
         if base is not None:
-            line["difference"] = cells.with_margin(rise, "+")
+            line[f"{challenger.agent} vs {base.agent}"] = cells.with_margin(rise, "+")
         line |= {row.agent: f"{row.sample.mean(measure):.2f}" for row in league}
         lines.append((rise.mean, line | {"orders a day": f"{orders[member]:,.0f}"}))
     return [line for _, line in sorted(lines, key=lambda pair: -pair[0])]

@@ -32,12 +32,13 @@ def league_cells(league: Sequence[Result], measure: str, env_id: str) -> Cells:
     cells = []
     for row in ranked(league, measure):
         line = {"agent": row.agent + f" ({row.checkpoints} checkpoints)" * (row.checkpoints > 1)}
-        if any(other.env != env_id for other in league):
-            line["view"] = row.env.removeprefix("Courier").removesuffix("-v0").lower()
         line[MEASURE_NAMES[measure]] = with_margin(row.estimate(measure))
         if incumbent is not None:
             line |= _paired(f"vs {incumbent}", row.difference)
-        cells.append(line | metric_cells(row) | {"decision": duration(row.seconds_per_decision)})
+        line |= metric_cells(row) | {"decision": duration(row.seconds_per_decision)}
+        if any(other.env != env_id for other in league):
+            line["view"] = row.env.removeprefix("Courier").removesuffix("-v0").lower()
+        cells.append(line)
     return cells
 
 

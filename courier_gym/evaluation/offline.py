@@ -18,7 +18,7 @@ from courier_gym.evaluation.logged_choices import policy_on_log
 from courier_gym.evaluation.text import text_table
 from courier_gym.storage import Array
 
-LEAST_EFFECTIVE_SAMPLE = 100
+LEAST_EFFECTIVE_SAMPLE = 20
 _ESTIMATORS = ("importance_sampling", "self_normalised", "doubly_robust")
 _IMPLAUSIBLE = 5  # standard errors
 
@@ -96,7 +96,7 @@ def _estimate(agent: str, episodes: int, log: DecisionLog, policy: Array) -> Off
     return dataclasses.replace(
         bare,
         importance_sampling=_mean(np.add.reduceat(weights * log.rewards, starts)),
-        self_normalised=_mean(returns, final),
+        self_normalised=_self_normalised(log, weights, final),
         doubly_robust=_mean(np.add.reduceat(corrected, starts)),
     )
 
@@ -107,6 +107,18 @@ def _weights_before(ratios: Array, steps: Array) -> Array:
     for rows in rows_by_step(steps)[1:]:
         before[rows] = np.minimum(before[rows - 1] * ratios[rows - 1], 1e100)
     return before
+
+
+def _self_normalised(log: DecisionLog, weights: Array, final: Array) -> Estimate:
+    """Each step's weighted mean reward, added up. The interval is the delta method's."""
+    episodes = np.cumsum(log.steps == 0) - 1
+    lengths = np.bincount(episodes)
+    # An episode that has ended stays in the later steps' means, with its last weight and no reward.
+    totals = np.bincount(log.steps, weights) + np.cumsum(np.bincount(lengths, final))[:-1]
+    means = np.bincount(log.steps, weights * log.rewards) / totals
+    after_end = np.append(np.cumsum((means / totals)[::-1])[::-1], 0)
+    influence = np.bincount(episodes, weights * (log.rewards - means[log.steps]) / totals[log.steps])
+    return _mean(means.sum() + len(final) * (influence - final * after_end[lengths]))
 
 
 def _unsupported(log: DecisionLog, ratios: Array, final: Array, effective: float) -> str | None:
@@ -134,7 +146,5 @@ def _unsupported(log: DecisionLog, ratios: Array, final: Array, effective: float
     return None
 
 
-def _mean(values: Array, weights: Array | None = None) -> Estimate:
-    return mean_over_days(
-        values, np.arange(len(values)), np.ones(len(values)) if weights is None else weights
-    )
+def _mean(values: Array) -> Estimate:
+    return mean_over_days(values, np.arange(len(values)), np.ones(len(values)))

@@ -46,7 +46,7 @@ def keep_dask_off_the_shared_generator() -> None:
     """A worker's network thread draws from `random` too, which would shift an agent's draws."""
     own = random.Random()
     for name, module in list(sys.modules.items()):
-        if name.startswith(("distributed.", "tornado.")):
+        if name.startswith(("dask.sizeof", "distributed.", "tornado.")):
             for key, value in list(vars(module).items()):
                 if value is random or value is random.randint:
                     setattr(module, key, own if value is random else own.randint)

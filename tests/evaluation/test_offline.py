@@ -42,6 +42,27 @@ def test_a_users_table_worked_by_hand():
     assert estimate.effective_sample_size == pytest.approx(100 * 6**2 / (2**2 + 4**2))
 
 
+def test_episodes_of_two_lengths_worked_by_hand():
+    # Half of the episodes end after a reward of 1. The others go on to 10 for action 1, and 0 for action 0.
+    steps = [
+        ("a", 0, 1.0, 1),
+        ("b", 0, 1.0, 1),
+        ("c", 0, 1.0, 1),
+        ("c", 1, 0.5, 10),
+        ("d", 0, 1.0, 1),
+        ("d", 0, 0.5, 0),
+    ]
+    rows = [
+        (f"{name}{copy}", action, chance, reward)
+        for copy in range(50)
+        for name, action, chance, reward in steps
+    ]
+    log = pd.DataFrame(rows, columns=["episode", "action", "probability", "reward"])
+    log["second"] = log["episode"].duplicated().astype(int)
+    estimate = estimate_offline(log, lambda obs: int(obs[0]))
+    assert [getattr(estimate, name).mean for name in ESTIMATORS] == pytest.approx([6, 6, 6], abs=0.05)
+
+
 def test_a_shuffled_file_with_semicolons_gives_the_same_estimate(log, tmp_path):
     log.sample(frac=1, random_state=0).to_csv(tmp_path / "log.csv", sep=";", decimal=",", index=False)
     from_file = estimate_offline(tmp_path / "log.csv", "greedy", SHIFT)
