@@ -15,7 +15,7 @@ SHIPPED = {
 
 
 def accuracy(agent, **settings) -> float:
-    episodes = 100 if agent == "random" else 1
+    episodes = 1_000 if agent == "random" else 1
     return courier_gym.evaluate(ENV, {"it": agent}, episodes=episodes, **settings)["it"].metrics["accuracy"]
 
 

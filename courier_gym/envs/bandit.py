@@ -15,6 +15,8 @@ from courier_gym.scenarios.points import Dataset
 from courier_gym.sim.bandit import passes
 from courier_gym.storage import Array
 
+MOST_DEALT = 500_000_000  # points times envs
+
 
 class Bandit(Core):
     public = ("class_names", "feature_names", "feature_ranges", "class_means", "pass_length")
@@ -41,6 +43,7 @@ class Bandit(Core):
         self._points = data.test if split == "test" else data.train
         self._shown, self._labels = self._observed(self._points.features), self._points.labels
         self._passes = np.zeros(count, passes.PASS)
+        self._decks = _decks(count, len(self._labels))
 
         self.scenario_name, self.pass_length = data.name, len(self._labels)
         self.class_names, self.feature_names = data.class_names, data.feature_names
@@ -53,15 +56,17 @@ class Bandit(Core):
         self.observations = np.zeros((count, len(data.feature_names)), self._shown.dtype)
 
     def restart(self, chosen: Array) -> None:
-        passes.start_chosen(self._passes, self.keys, self._shuffle, self.pass_length, chosen)
+        passes.start_chosen(self._passes, self._decks, self.keys, self._shuffle, chosen)
         self._show()
 
     def step(self, actions: Array, chosen: Array) -> None:
-        passes.guess_chosen(self._passes, self._labels, actions, chosen, self.rewards, self.terminated)
+        passes.guess_chosen(
+            self._passes, self._decks, self._labels, actions, chosen, self.rewards, self.terminated
+        )
         self._show()
 
     def step_one(self, action: int) -> Step:
-        point, reward, over = passes.guess_one(self._passes, self._labels, action)
+        point, reward, over = passes.guess_one(self._passes, self._decks, self._labels, action)
         return self._shown[point].copy(), reward, over, False, {}
 
     def parameters(self) -> dict[str, Any]:
@@ -95,6 +100,12 @@ def _source(dataset: Any, scenario: Any) -> Any:
     if dataset is not None and scenario is not None:
         raise CourierGymError("give dataset or scenario, not both: here they are the same thing.")
     return next(source for source in (dataset, scenario, "three-groups") if source is not None)
+
+
+def _decks(count: int, size: int) -> Array:
+    if count * size > MOST_DEALT:
+        raise CourierGymError(f"with {size:,} points, num_envs can be at most {MOST_DEALT // size:,}.")
+    return np.zeros((count, size), np.int32)
 
 
 def _class_means(observed: Array, labels: Array) -> Array:

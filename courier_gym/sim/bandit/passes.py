@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from courier_gym.draws import uniform
-from courier_gym.jit import kernel, subkernel
+from courier_gym.jit import inlined, kernel
 from courier_gym.storage import Array
 
 IN_ORDER = -1  # the key of a pass that is not shuffled
@@ -20,61 +20,54 @@ PASS = np.dtype(
         ("last_reward", np.float64),
     ]
 )
-_ROUNDS = 6
 
 
-@subkernel
-def _point_at(key: int, place: int, size: int) -> int:
-    """A shuffle that needs no memory: a Feistel network, applied until the result is below `size`."""
-    if key == IN_ORDER:
-        return place
-    half_bits = 2
-    while 1 << 2 * half_bits < size:
-        half_bits += 1
-    side = 1 << half_bits
-    while True:
-        high, low = place >> half_bits, place & (side - 1)
-        for turn in range(_ROUNDS):
-            high, low = low, (high + int(side * uniform(key, turn, low))) & (side - 1)
-        place = high << half_bits | low
-        if place < size:
-            return place
+@inlined
+def _draw_point(own: Any, deck: Array) -> None:
+    """One step of a Fisher-Yates shuffle. From place `own.guesses` on, the deck holds the unseen points."""
+    top = drawn = own.guesses
+    if own.key != IN_ORDER:
+        drawn += int(uniform(own.key, 0, top) * (len(deck) - top))
+    own.point, deck[drawn] = deck[drawn], deck[top]
 
 
-@subkernel
-def _guess(own: Any, labels: Array, action: int) -> None:
+@inlined
+def _guess(own: Any, deck: Array, labels: Array, action: int) -> None:
     is_right = action == labels[own.point]
-    own.last_point, own.last_guess, own.last_reward = own.point, action, 1.0 if is_right else -1.0
+    own.last_point, own.last_guess, own.last_reward = own.point, action, 2.0 * is_right - 1.0
     own.correct += is_right
     own.guesses += 1
-    if own.guesses < len(labels):
-        own.point = _point_at(own.key, own.guesses, len(labels))
+    if own.guesses < len(deck):
+        _draw_point(own, deck)
 
 
 @kernel
-def start_chosen(passes: Array, keys: Array, shuffle: bool, size: int, chosen: Array) -> None:
+def start_chosen(passes: Array, decks: Array, keys: Array, shuffle: bool, chosen: Array) -> None:
     for index in range(len(passes)):
         if chosen[index]:
+            own, deck = passes[index], decks[index]
             keys[index] += 1
-            own = passes[index]
             own.key = keys[index] if shuffle else IN_ORDER
             own.guesses = own.correct = 0
-            own.point = _point_at(own.key, 0, size)
+            for point in range(len(deck)):
+                deck[point] = point
+            _draw_point(own, deck)
 
 
 @kernel
 def guess_chosen(
-    passes: Array, labels: Array, actions: Array, chosen: Array, rewards: Array, over: Array
+    passes: Array, decks: Array, labels: Array, actions: Array, chosen: Array, rewards: Array, over: Array
 ) -> None:
     for index in range(len(passes)):
         if chosen[index]:
-            _guess(passes[index], labels, actions[index])
-            rewards[index], over[index] = passes[index].last_reward, passes[index].guesses == len(labels)
+            own = passes[index]
+            _guess(own, decks[index], labels, actions[index])
+            rewards[index], over[index] = own.last_reward, own.guesses == len(labels)
 
 
 @kernel
-def guess_one(passes: Array, labels: Array, action: int) -> tuple[int, float, bool]:
+def guess_one(passes: Array, decks: Array, labels: Array, action: int) -> tuple[int, float, bool]:
     """The next point, the reward, and whether the pass is over."""
     own = passes[0]
-    _guess(own, labels, action)
+    _guess(own, decks[0], labels, action)
     return own.point, own.last_reward, own.guesses == len(labels)
