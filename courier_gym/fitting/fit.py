@@ -28,6 +28,7 @@ from courier_gym.scenarios.day import check_rows
 from courier_gym.scenarios.rules import WhatIf
 
 MOST_SHIFTS = 200_000
+_SCALING_DAYS = 56  # the latest fitted days, on which the city is scaled down to one courier
 
 
 def fit(
@@ -83,7 +84,9 @@ def fit(
     progress(0.75)
     demand = fit_generator(city, history)
     city = dataclasses.replace(city, demand=demand)
-    one_courier = choose_one_courier(city)
+    one_courier = choose_one_courier(
+        dataclasses.replace(city, days=city.days[:fitted_days][-_SCALING_DAYS:], test_days=0)
+    )
     city = dataclasses.replace(city, one_courier=one_courier.one_courier)
     progress(0.85)
     fitted = FittedCity(

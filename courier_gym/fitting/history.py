@@ -67,7 +67,7 @@ def draw_map(log: OrderLog, fitted_days: int, zones: int | None) -> CityMap:
     zones = check_number("zones", zones, 1, MOST_ZONES, whole=True)
     found = find_zones(log.restaurants, zones, np.bincount(restaurants, minlength=len(log.restaurants)))
     return CityMap(
-        log.restaurants,
+        np.ascontiguousarray(log.restaurants),
         found.of_points,
         found.hubs,
         restaurant_names=log.restaurant_names,

@@ -59,7 +59,7 @@ def _promise_by_model(city: City, history: History, promises: Array) -> Delivery
             table = {name: values[rows] for name, values in features.items()}
             fitted = fit_minutes(table, minutes[rows], label_parts(count, count), boosting=False)
             model = model if fitted is None else fitted.model
-            refit_at = known + math.ceil(_REFIT_GROWTH * count)
+            refit_at = known + math.ceil(_REFIT_GROWTH * known)
         if model is not None and day < history.day_count:
             promises[history.rows(day)] = model.promise(by_day[day])
     return model
