@@ -29,7 +29,7 @@ _FARTHEST_METRES = 10_000_000
 
 def read_instance(folder: Path) -> City:
     parameters, restaurants, orders, couriers = (
-        read_table(folder / f"{name}.txt")
+        read_table(folder / f"{name}.txt", may_be_empty=name in ("orders", "couriers"))
         for name in ("instance_parameters", "restaurants", "orders", "couriers")
     )
     if len(parameters) != 1:

@@ -46,7 +46,9 @@ def read_delimited(path: Path, choose: Choose) -> pd.DataFrame:
     check_size(str(path), len(layout.header), "columns")
     kept = choose(column_names(layout.header))
     return (
-        _body(path, layout, kept, ends_its_last_line) if len(lines) > layout.header_line else pd.DataFrame()
+        _body(path, layout, kept, ends_its_last_line)
+        if len(lines) > layout.header_line
+        else pd.DataFrame(columns=kept, dtype=TEXT)
     )
 
 

@@ -23,7 +23,9 @@ Source = str | os.PathLike[str] | pd.DataFrame
 _DAMAGE = (OSError, EOFError, csv.Error, zlib.error, pa.ArrowException, CalamineError)
 
 
-def read_table(source: Source, kind: str = "table", choose: Choose = list) -> pd.DataFrame:
+def read_table(
+    source: Source, kind: str = "table", choose: Choose = list, *, may_be_empty: bool = False
+) -> pd.DataFrame:
     """Read CSV, TSV, Parquet, a spreadsheet or a DataFrame, without its title and empty rows.
 
     Cells of a text file stay text, for `numbers` to read. The index is the line number, and
@@ -35,7 +37,7 @@ def read_table(source: Source, kind: str = "table", choose: Choose = list) -> pd
         name, frame = str(source), _read_file(Path(source), kind, choose)
     else:
         raise CourierGymError(f"the {kind} must be a file or a DataFrame, not {source!r:.40}.")
-    if frame.empty:
+    if frame.empty and not may_be_empty:
         raise CourierGymError(f"{name} has no rows of data.")
     frame.attrs = {"source": name, "decimal_mark": decimal_mark(frame)}
     return frame
