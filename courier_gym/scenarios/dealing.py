@@ -23,7 +23,9 @@ class Dealer:
             self._rosters = [_changed_fleet(roster, city.what_if) for roster in city.rosters]
             self._rosters = self._rosters or [np.zeros(0, SHIFT)]
         else:
-            self._days = [_changed_day(day, city.what_if) for day in _days_of(city, split)]
+            self._days = [
+                _changed_day(_with_target(day, city), city.what_if) for day in _days_of(city, split)
+            ]
             self._rosters = [day.shifts for day in self._days]
         self.day_count = len(self._days) or None  # None where days are generated
         self.most_shifts = max(map(len, self._rosters))
@@ -43,6 +45,16 @@ def _days_of(city: City, split: str) -> tuple[Day, ...]:
         raise CourierGymError(f"{city.name!r} has no logged days to replay: leave out replay.")
     first_test = len(city.days) - city.test_days
     return (city.days[first_test:] if split == "test" else city.days[:first_test]) or city.days
+
+
+def _with_target(day: Day, city: City) -> Day:
+    """Where every order has the same promise and no model made it, it is the target, which may be set."""
+    promises = day.orders["promise"]
+    if city.promise_model is not None or (promises != promises[:1]).any():
+        return day
+    orders = day.orders.copy()
+    orders["promise"] = city.rules.target_minutes
+    return dataclasses.replace(day, orders=orders)
 
 
 def _changed_day(day: Day, what_if: WhatIf) -> Day:
