@@ -37,6 +37,8 @@ def command(
 
     if out.suffix.casefold() != ".gif":
         raise CourierGymError(f"--out must end in .gif, as in {out.stem or 'day'}.gif.")
+    if env == "Couriers-v0":
+        raise CourierGymError("the agents of Couriers-v0 are those of CourierReposition-v0: watch that.")
     watched = entrant(agent, check_env_id(env))
     if not is_city(watched.env_id) and (start or end):
         raise CourierGymError(f"--from and --to are for the clock of a city, and {env} has none.")

@@ -1,0 +1,58 @@
+"""A stored trajectory pins each id: if this fails, behaviour has changed, and the id's version must rise.
+
+Renew the stored ones with `python tests/test_pins.py`.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from city_views import COURIERS, FLEET, Game
+
+from courier_gym.envs.catalog import ENVS
+
+PINS = Path(__file__).with_name("pins.npz")
+CASES = {
+    **{env_id: (env_id, {}) for env_id in ENVS if not ENVS[env_id].is_city},
+    "CourierAllocation-v0 with travel": ("CourierAllocation-v0", {"scenario": "lunch-and-dinner"}),
+    **{env_id: (env_id, {"scenario": "tiny"}) for env_id in ENVS if ENVS[env_id].is_city},
+    COURIERS: (COURIERS, {"scenario": "tiny"}),
+    **{name: ("CourierDispatch-v0", {"scenario": name}) for name in ("dinner-rush", "shortage", "storm")},
+}
+_OBSERVATIONS_KEPT = 12
+
+
+class Cycle:
+    """Takes the actions in turn. It uses neither chance nor a built-in agent, so only the env is pinned."""
+
+    def __init__(self, env):
+        self.env, self.count = env, 0
+
+    def act(self, obs, info):
+        self.count += 1
+        if self.env.spec.id != FLEET:
+            return self.count % self.env.action_space.n
+        moves = [
+            (courier, self.count % 4) for courier in obs["couriers"][:, 0] if (courier + self.count) % 9 == 0
+        ]
+        return {"assign": obs["pairs"][self.count % 2 :: 3, :2], "move": moves}
+
+
+def trajectory(env_id, kwargs):
+    """Every reward, some observations and the final measures, in one row."""
+    game = Game(env_id, Cycle, seed=7, **kwargs)
+    turns = list(game.turns())
+    kept = [turn.obs for turn in turns[:: 1 + len(turns) // _OBSERVATIONS_KEPT]]
+    arrays = [array for obs in kept for array in (obs.values() if isinstance(obs, dict) else [obs])]
+    measures = [value for _, value in sorted(game.env.metrics().items())]
+    return np.concatenate([[turn.reward for turn in turns], *map(np.ravel, arrays), measures])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_stored_trajectory_is_played_again(name):
+    with np.load(PINS) as pins:
+        np.testing.assert_allclose(trajectory(*CASES[name]), pins[name], rtol=1e-5, atol=1e-5)
+
+
+if __name__ == "__main__":
+    np.savez_compressed(PINS, **{name: trajectory(*case).astype(np.float32) for name, case in CASES.items()})
