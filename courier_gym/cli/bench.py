@@ -9,7 +9,14 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from courier_gym.cli.options import JsonOption, SeedOption, print_json, progress_bar, setting_lists
+from courier_gym.cli.options import (
+    JsonOption,
+    SeedOption,
+    check_writable,
+    print_json,
+    progress_bar,
+    setting_lists,
+)
 from courier_gym.errors import CourierGymError
 
 _AGENT_HELP = (
@@ -51,15 +58,11 @@ def command(
 ) -> None:
     """Play agents on the same days and print the league table."""
     from courier_gym.evaluation.evaluate import evaluate
-    from courier_gym.storage import whole_file
 
     lists = setting_lists(settings)
-    with contextlib.ExitStack() as stack:
-        # The files are opened first, so that a path that cannot be written costs no study.
-        report_scratch, csv_scratch = (
-            path and stack.enter_context(whole_file(path)) for path in (report, csv)
-        )
-        stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # what an agent prints
+    check_writable(report, csv)
+    # What an agent prints must not get into the JSON.
+    with contextlib.redirect_stdout(sys.stderr), progress_bar("Playing") as progress:
         evaluation = evaluate(
             env or ("CourierDispatch-v0" if suite or scenarios else "CourierAllocation-v0"),
             agents,
@@ -75,14 +78,15 @@ def command(
             jobs=jobs,
             scheduler=scheduler,
             out=out,
-            progress=stack.enter_context(progress_bar("Playing")),
+            progress=progress,
             **{key: values[0] for key, values in lists.items() if len(values) == 1},
         )
-        _write_files(evaluation, report_scratch, csv_scratch)
     if as_json:
         print_json(evaluation.to_dict())
     else:
-        print(evaluation, *(f"Wrote {path}" for path in (out, report, csv) if path), sep="\n")
+        print(evaluation, flush=True)
+    with contextlib.redirect_stdout(sys.stderr):
+        _write_files(evaluation, report, csv)
 
 
 def _matches(scenario: str) -> list[str]:
@@ -95,11 +99,13 @@ def _matches(scenario: str) -> list[str]:
 
 
 def _write_files(evaluation: Any, report: Path | None, csv: Path | None) -> None:
-    if report:
-        from courier_gym.display.bench_report import write_report
-
-        write_report(evaluation, report)
     if csv:
         from courier_gym.tables import write_csv
 
         write_csv(evaluation.table(), csv)
+        print(f"Wrote {csv}")
+    if report:
+        from courier_gym.display.bench_report import write_report
+
+        write_report(evaluation, report)
+        print(f"Wrote {report}")

@@ -4,12 +4,14 @@ import contextlib
 import re
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.text import json_text
+from courier_gym.storage import whole_file
 
 EnvArgument = Annotated[str, typer.Argument(metavar="ENV", help="An environment's id: see `list`.")]
 ScenarioOption = Annotated[
@@ -56,6 +58,13 @@ def env_kwargs(scenario: str | None, pairs: list[str] | None) -> dict[str, Any]:
             raise CourierGymError(f"--set {key} has {len(values)} values, and only `bench` sweeps a list.")
         kwargs[key] = values[0]
     return kwargs
+
+
+def check_writable(*paths: Path | None) -> None:
+    """Fail before the work, rather than after it, where an output file cannot be written."""
+    for path in filter(None, paths):
+        with contextlib.suppress(typer.Abort), whole_file(path):
+            raise typer.Abort
 
 
 def print_json(value: Any) -> None:

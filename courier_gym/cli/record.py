@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from courier_gym.cli.options import EnvArgument, ScenarioOption, SeedOption, SetOption, env_kwargs
+from courier_gym.cli.options import (
+    EnvArgument,
+    ScenarioOption,
+    SeedOption,
+    SetOption,
+    check_writable,
+    env_kwargs,
+)
 
 
 def command(
@@ -22,6 +29,7 @@ def command(
     from courier_gym.evaluation.recording import record_decisions
     from courier_gym.tables import write_csv
 
+    check_writable(out)
     log = record_decisions(
         env, agent, episodes=episodes, seed=seed, epsilon=epsilon, **env_kwargs(scenario, settings)
     )

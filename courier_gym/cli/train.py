@@ -1,5 +1,6 @@
 """`courier-gym train`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +11,11 @@ from courier_gym.cli.options import (
     ScenarioOption,
     SeedOption,
     SetOption,
+    check_writable,
     env_kwargs,
     progress_bar,
 )
+from courier_gym.envs.catalog import ENVS
 
 
 def command(
@@ -25,14 +28,16 @@ def command(
     steps: Annotated[int | None, typer.Option(metavar="N", help="Replace the learner's own budget.")] = None,
 ) -> None:
     """Train a learner and save its weights."""
-    from courier_gym.evaluation.training import train
-    from courier_gym.storage import whole_file
+    from courier_gym.evaluation.training import setting_words, train
 
     kwargs = env_kwargs(scenario, settings)
-    # The file is opened first, so that a path that cannot be written costs no training.
-    with whole_file(out) as scratch, progress_bar(f"Training {agent}") as progress:
+    check_writable(out)
+    with progress_bar(f"Training {agent}") as progress:
         weights = train(agent, env, seed=seed, steps=steps, progress=progress, **kwargs)
-        weights.save(scratch)
+    weights.save(out)
     if weights.summary:
         print(weights.summary)
-    print(f"Saved {out}. Judge it with `courier-gym bench {env} --agent {out}` and the same scenario.")
+    print(f"Saved {out}")
+    if env in ENVS:
+        judge = shlex.join(["courier-gym", "bench", env, *setting_words(kwargs), "--agent", str(out)])
+        print(f"Judge it: {judge}")

@@ -18,6 +18,7 @@ from courier_gym.scenarios.loading import CITY_PRESETS, load_scenario
 from courier_gym.scenarios.zone_presets import ZONE_PRESETS
 
 MOST_CASES = 100_000
+_PRESETS = (*CITY_PRESETS, *ZONE_PRESETS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Case:
     swept: dict[str, Any]
     assumed_fleet: int | None  # one of the fleets that fit a log which does not tell the true one
     env_kwargs: dict[str, Any]
+    loaded: Any  # the scenario of a folder, which is read once; otherwise None
     parameters: dict[str, Any]
     day_count: int | None  # logged days to play; None where each seed generates a new day
     group: str  # scenarios with the same group are variants of the same days
@@ -49,6 +51,10 @@ def cases_of(env_id: str, scenarios: Any, sweep: Mapping[str, Any], env_kwargs: 
     combinations = _combinations(sweep, env_kwargs, MOST_CASES // len(sources))
     groups = [_cases_of_scenario(env_id, source, combinations, env_kwargs) for source in sources]
     return _told_apart(groups, sources)
+
+
+def with_loaded(env_kwargs: dict[str, Any], loaded: Any) -> dict[str, Any]:
+    return env_kwargs if loaded is None else {**env_kwargs, "scenario": loaded}
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:
@@ -77,15 +83,16 @@ def _cases_of_scenario(
     shared = {"split": "test", **env_kwargs} | ({} if source is None else {"scenario": source})
     scenario = None if source is None or env_id == "BanditClassification-v0" else load_scenario(source)
     scales_fleet = is_city(env_id) and any((shared | one).get("fleet_scale", 1) != 1 for one in combinations)
+    loaded = None if scenario is None or source in _PRESETS else scenario
     cases = []
     for swept in combinations:
         given = {key: _portable(key, value) for key, value in (shared | swept).items()}
         for assumed in _fleets_that_fit(scenario, given) if scales_fleet else [{}]:
             kwargs = given | assumed
-            env: Any = make_env(env_id, **kwargs).unwrapped
+            env: Any = make_env(env_id, **with_loaded(kwargs, loaded)).unwrapped
             name, day_count = env.scenario_name, getattr(env, "day_count", None)
             days = day_count, getattr(scenario, "group", ""), day_count or _usual_episodes(env_id, name)
-            cases.append(Case(name, swept, assumed.get("fleet"), kwargs, env.parameters(), *days))
+            cases.append(Case(name, swept, assumed.get("fleet"), kwargs, loaded, env.parameters(), *days))
     return cases
 
 
@@ -114,7 +121,7 @@ def _portable(key: str, value: Any) -> Any:
     """A worker may have started in another folder. A bare word may be a preset, so it stays."""
     if key not in ("scenario", "dataset") or not isinstance(value, str | os.PathLike):
         return value
-    is_preset = value in (*CITY_PRESETS, *ZONE_PRESETS) or (key == "dataset" and not Path(value).suffix)
+    is_preset = value in _PRESETS or (key == "dataset" and not Path(value).suffix)
     return str(Path(value).absolute()) if not is_preset and Path(value).exists() else value
 
 

@@ -62,7 +62,7 @@ def state_digest(value: Any) -> str:
     digest = hashlib.sha256()
     for part in _parts(value, _DEEPEST, {}):
         digest.update(part)
-    return digest.hexdigest()
+    return digest.hexdigest()[:16]
 
 
 def _parts(value: Any, depth: int, seen: dict[int, Any]) -> Iterator[bytes]:

@@ -37,7 +37,8 @@ class Job:
 
     def player(self, **env_kwargs: Any) -> Player:
         who, kwargs = self.entrant, {**self.case.env_kwargs, **env_kwargs}
-        return Player(who.env_id, kwargs, who.sources[self.checkpoint], who.label, who.copy, self.guard)
+        source = who.sources[self.checkpoint]
+        return Player(who.env_id, kwargs, source, who.label, who.copy, self.guard, self.case.loaded)
 
     def prepare(self) -> Callable[[int], Outcome]:
         """Build the envs and the agent, and return the function that plays a seed."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
+from courier_gym.evaluation.cases import with_loaded
 from courier_gym.evaluation.finding import is_built_in, make_agent, name_of
 from courier_gym.evaluation.guard import Guard
 from courier_gym.evaluation.importing import describe
@@ -34,10 +35,13 @@ class Player:
         label: str | None = None,
         copy: int = 0,
         guard: dict[str, Any] | None = None,
+        loaded: Any = None,
     ) -> None:
         self.label, self._copy = label or name_of(source), copy
-        self.env: Any = make_env(env_id, **{"split": "test", **env_kwargs}).unwrapped
-        self.agent_env = make_env(env_id, **{**env_kwargs, "split": "train"})
+        kwargs = with_loaded(env_kwargs, loaded)
+        self.env: Any = make_env(env_id, **{"split": "test", **kwargs}).unwrapped
+        self.agent_env: Any = make_env(env_id, **{**kwargs, "split": "train"})
+        self.agent_env.unwrapped.spec.kwargs.update(env_kwargs, split="train")  # a folder goes by its path
         self._is_outside_code = not is_built_in(source)
         seed_shared_generators(copy)
         self.agent: Any = make_agent(source, self.agent_env, copy)

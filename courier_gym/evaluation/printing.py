@@ -82,6 +82,8 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
         yield _MARGINS
     if not all(row.ci95 for row in rows):
         yield "A single day has no interval, and no verdict."
+    if evaluation.env == "BanditClassification-v0":
+        yield "Each episode has the same test points, so an interval covers only the agent's own chance."
     if "suite" in evaluation.made_by:
         yield "The built-in agents' episodes ship with the suite, and were timed on another machine."
     if evaluation.left_out:

@@ -54,12 +54,15 @@ def train(
 
 def train_command(agent: str, env_id: str, env_kwargs: dict[str, Any]) -> str:
     """The command that trains `agent` for an env, short of its `--out`."""
-    words = ["courier-gym", "train", agent, env_id]
-    for key, value in env_kwargs.items():
-        words += (
-            ["--scenario", str(_plain(value))] if key == "scenario" else ["--set", f"{key}={_plain(value)}"]
-        )
-    return shlex.join(words)
+    return shlex.join(["courier-gym", "train", agent, env_id, *setting_words(env_kwargs)])
+
+
+def setting_words(env_kwargs: dict[str, Any]) -> list[str]:
+    words = []
+    for key, given in env_kwargs.items():
+        value = _plain(given)
+        words += ["--scenario", str(value)] if key == "scenario" else ["--set", f"{key}={value}"]
+    return words
 
 
 def versions() -> dict[str, str]:

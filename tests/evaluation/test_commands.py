@@ -74,7 +74,7 @@ def test_list_names_the_envs_agents_and_scenarios(run):
         ("bench --set idle_cost", "KEY=VALUE"),
         ("bench --set seed=1", "not a scenario's parameter"),
         ("bench --episodes 0", "nearest valid value is 1"),
-        ("bench --episodes many", "many"),
+        ("bench --episodes many", "--episodes"),
         ("bench --episode 3", "--episodes"),
         ("bench --suite v1", "Did you mean 'v0'"),
         ("bench --report .", "it is a folder"),
