@@ -83,6 +83,8 @@ def _estimate_item(estimate: Estimate) -> Html:
 
 def _caveats(fitted: FittedCity) -> list[str]:
     assumed = [estimate.what for estimate in fitted.estimates if estimate.source == "assumed"]
+    if "speed" in assumed:
+        assumed = [what for what in assumed if not what.startswith("speed by")]
     caveats = [f"Assumed, not measured: {', '.join(assumed)}."]
     if fitted.city.fleet_range:
         fewest, most = min(fitted.city.fleet_range), max(fitted.city.fleet_range)

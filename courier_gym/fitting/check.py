@@ -20,7 +20,6 @@ from courier_gym.fitting.monitor import (
     Monitor,
     daily_signals,
     score_orders,
-    spanned_quarters,
     usual_orders,
 )
 from courier_gym.models.cancellation import risk_measures
@@ -74,7 +73,7 @@ def _load_monitor(scenario: str | Path) -> Monitor:
 def _forecast_demand(history: History, monitor: Monitor) -> Array:
     """Outside the span of the log, orders are unknown, not absent: the usual ones stand in."""
     usual = usual_orders(history, monitor.demand)
-    counts = np.where(spanned_quarters(history)[:, :, None], history.counts, usual)
+    counts = np.where(history.spanned[:, :, None], history.counts, usual)
     days = zip(counts, usual, strict=True)
     return np.array(
         [dataclasses.replace(monitor.demand, profile=own[None]).through_day(day) for day, own in days]
@@ -85,7 +84,7 @@ def _score_tables(
     history: History, scores: pd.DataFrame, forecasts: Array
 ) -> dict[str, list[dict[str, Any]]]:
     """Overall, and by zone, hour and weather: orders, both models' mean absolute errors, and coverage."""
-    day, quarter, zone = np.nonzero(np.broadcast_to(spanned_quarters(history)[:, :, None], forecasts.shape))
+    day, quarter, zone = np.nonzero(np.broadcast_to(history.spanned[:, :, None], forecasts.shape))
     misses = np.abs(forecasts - history.counts)[day, quarter, zone]
     cells = _labelled(pd.DataFrame({"miss": misses, "day": day, "hour": quarter // 4, "zone": zone}), history)
     orders = _labelled(scores.join(history.orders[["day", "hour", "zone"]]), history)

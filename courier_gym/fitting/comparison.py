@@ -33,7 +33,7 @@ class Match:
             "measure": self.measure,
             "logged": shown.format(self.logged),
             "simulated": shown.format(self.simulated),
-            "allowed": f"{100 * self.tolerance:.0f} points" if self.is_share else f"{self.tolerance:.0%}",
+            "allowed": f"{100 * self.tolerance:.0f} pts" if self.is_share else f"{self.tolerance:.0%}",
             "match": "yes" if self.holds else "NO",
         }
 
@@ -42,7 +42,7 @@ class Match:
 class Comparison:
     """Each pair is the log's and the simulation's. Demand is the generated days'; outcomes are replayed."""
 
-    held_out: int  # days; with none, the one fitted day is compared with itself
+    held_out: int  # days; with none, the last fitted day is compared with itself
     by_hour: tuple[Array, Array]  # mean orders
     distances: tuple[Array, Array]  # km
     outcomes: tuple[Outcomes, Outcomes]
@@ -54,7 +54,7 @@ class Comparison:
     @property
     def matches(self) -> list[Match]:
         (logged, simulated), orders = self.outcomes, len(self.distances[0])
-        shares = [hours / hours.sum() for hours in self.by_hour]
+        shares = [hours / max(hours.sum(), 1e-9) for hours in self.by_hour]
         by_chance = np.sqrt(shares[1] / orders).sum() * 0.4  # the mean misplaced share of a perfect model
         misplaced = np.abs(shares[0] - shares[1]).sum() / 2
         found = [
@@ -75,12 +75,12 @@ class Comparison:
     @property
     def verdict(self) -> str:
         days = (
-            f"{self.held_out} held-out day{'s' * (self.held_out != 1)}" if self.held_out else "its only day"
+            f"{self.held_out} held-out day{'s' * (self.held_out != 1)}" if self.held_out else "its last day"
         )
         if self.misses:
             return f"The city does not match the log on {days}: {', '.join(self.misses)}."
         if not self.held_out:
-            return "The city is unchecked: a log of one day leaves none to hold out."
+            return "The city is unchecked: the log has too few days to hold one out."
         if not self.has_times:
             return f"Demand matches the log on {days}. Delivery times are unchecked: the log has too few."
         return f"The city matches the log on {days}."
@@ -88,7 +88,7 @@ class Comparison:
 
 def compare(city: City, demand: Demand, history: History) -> Comparison:
     days = range(history.day_count)[-max(city.test_days, 1) :]
-    rates = demand.rates[[history.weekday(day) for day in days]]
+    rates = demand.rates[[history.weekday(day) for day in days]] * history.spanned[days][:, :, None]
     logged, generated = (
         counts.sum(axis=2).mean(axis=0).reshape(HOURS, -1).sum(axis=1)
         for counts in (history.counts[days], rates)

@@ -22,6 +22,7 @@ from courier_gym.fitting.promises import with_promises
 from courier_gym.fitting.replays import logged_days, with_column
 from courier_gym.fitting.shifts import CAPACITY
 from courier_gym.fitting.travel import fit_travel
+from courier_gym.models import DemandModel
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import check_rows
@@ -84,6 +85,8 @@ def fit(
     progress(0.75)
     demand = fit_generator(city, history)
     city = dataclasses.replace(city, demand=demand)
+    if not city.test_days:  # agents may read the profile, and this one holds the very days that they play
+        city = dataclasses.replace(city, demand_model=DemandModel.without_history(city_map.zone_count))
     one_courier = choose_one_courier(
         dataclasses.replace(city, days=city.days[:fitted_days][-_SCALING_DAYS:], test_days=0)
     )
@@ -102,8 +105,8 @@ def fit(
 def _set_in_motion(city: City, history: History, fleet: int | None) -> tuple[City, tuple[Estimate, ...]]:
     """Add what the simulation needs beyond orders: travel, shifts, ready times, promises and patience."""
     travel = fit_travel(history)
-    city_map = dataclasses.replace(city.map, slowdown_by_hour=travel.slowdown_by_hour)
-    city = dataclasses.replace(city, map=city_map, rules=travel.rules)
+    city_map = dataclasses.replace(city.map, slowdown_by_hour=travel.traffic.slowdown_by_hour)
+    city = dataclasses.replace(city, map=city_map, rules=travel.traffic.rules)
     calibrator = Calibrator(history)
     city, travel, kitchens, supply = staff(
         city, history, travel, read_kitchens(history, travel), calibrator, fleet

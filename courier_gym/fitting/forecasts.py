@@ -25,11 +25,7 @@ class Forecasts:
 
 
 def fit_forecasts(history: History) -> Forecasts:
-    fitted = history.fitted_days
-    demand = models.fit_demand(history.counts, history.weekdays, test_days=history.day_count - fitted)
-    # The chosen model has learnt from the fitted days, so those get the forecast that has no weights.
-    by_day = models.forecast_days(history.counts, history.weekdays)
-    by_day[fitted:] = models.forecast_days(history.counts, history.weekdays, demand.model)[fitted:]
+    demand, by_day = _forecast_demand(history)
     features = known_at_placement(history, by_day)
     parts = _parts(history)
     minutes = delivery_minutes(history.orders)
@@ -72,9 +68,23 @@ def label_parts(fitted_rows: int, rows: int) -> Array:
     return np.repeat(np.array(PARTS, object), [fitted_rows - calibration, calibration, rows - fitted_rows])
 
 
+def _forecast_demand(history: History) -> tuple[models.Fitted[models.DemandModel], Array]:
+    days = history.proper_days
+    counts, weekdays = history.counts[days], None if history.weekdays is None else history.weekdays[days]
+    held_out = days >= history.fitted_days
+    demand = models.fit_demand(counts, weekdays, test_days=int(held_out.sum()))
+    by_day = np.zeros(history.counts.shape)
+    # The chosen model has learnt from the fitted days, so those get the forecast that has no weights.
+    by_day[days] = models.forecast_days(counts, weekdays)
+    by_day[days[held_out]] = models.forecast_days(counts, weekdays, demand.model)[held_out]
+    return demand, by_day
+
+
 def _parts(history: History) -> Array:
     rows = len(history.orders)
-    return label_parts(len(history.fitted) if history.day_count > 1 else rows - rows // 5, rows)
+    return label_parts(
+        len(history.fitted) if history.fitted_days < history.day_count else rows - rows // 5, rows
+    )
 
 
 def _fit_cancellation(

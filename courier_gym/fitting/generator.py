@@ -21,19 +21,25 @@ def fit_generator(city: City, history: History) -> Demand:
         typical[field] = orders[field]
     typical["prep"] = orders["ready"] - orders["placed"]
     rates = city.demand_model.profile
-    expected = rates[[history.weekday(day) for day in range(fitted)]]
-    variation = _variation(history.counts[:fitted], expected) if fitted >= _FEWEST_DAYS else {}
-    return Demand(rates, typical, **variation, **_weather(history, expected))
+    days = _proper_fitted_days(history)
+    counts, expected = history.counts[days], rates[[history.weekday(day) for day in days]]
+    variation = _variation(counts, expected) if len(days) >= _FEWEST_DAYS else {}
+    return Demand(rates, typical, **variation, **_weather(history.rain[days], counts, expected))
 
 
 def rosters_from(city: City, history: History) -> tuple[Array, ...]:
     """The latest fitted day's shifts for each weekday, or those of the day with the most usual demand."""
-    totals = history.counts[: history.fitted_days].sum(axis=(1, 2))
-    usual = int(np.abs(totals - totals.mean()).argmin())
+    days = _proper_fitted_days(history)
+    totals = history.counts[days].sum(axis=(1, 2))
+    usual = days[np.abs(totals - totals.mean()).argmin()]
     if history.weekdays is None:
         return (city.days[usual].shifts,)
-    latest = {history.weekday(day): day for day in range(history.fitted_days)}
+    latest = {history.weekday(day): day for day in days}
     return tuple(city.days[latest.get(weekday, usual)].shifts for weekday in range(7))
+
+
+def _proper_fitted_days(history: History) -> Array:
+    return np.intersect1d(history.proper_days, range(history.fitted_days))
 
 
 def _variation(counts: Array, expected: Array) -> dict[str, float]:
@@ -50,13 +56,11 @@ def _spread_beyond_chance(seen: Array, expected: Array) -> float:
     return float(np.sqrt(np.log1p(np.clip(excess, 0, 1))))
 
 
-def _weather(history: History, expected: Array) -> dict[str, float]:
+def _weather(rain: Array, counts: Array, expected: Array) -> dict[str, float]:
     """A log without weather is played dry: whatever rain it had is already in its demand and times."""
-    rain = history.rain[: history.fitted_days]
     weather = {"rain_chance": float((rain > RAINING).any(axis=1).mean())}
     if (rain > RAINING).any(axis=1).sum() >= 3:
-        seen = history.counts[: history.fitted_days].sum(axis=2)
-        usual = expected.sum(axis=2)
+        seen, usual = counts.sum(axis=2), expected.sum(axis=2)
         wetness = np.repeat(rain, 4, axis=1)
         wetness = wetness - np.average(wetness, weights=usual)
         slope = (wetness * (seen - usual)).sum() / max((wetness**2 * usual).sum(), 1)

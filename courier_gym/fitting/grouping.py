@@ -39,7 +39,7 @@ def find_groups(history: History, weights: Mapping[str, float]) -> Grouping:
         if found.found:
             groups = pd.Series(found.assign(features), index=traits.index)
             unknown_group = len(found.sizes) if kind == "customers" else 0
-            labels = history.orders[field].map(groups).fillna(unknown_group).to_numpy(np.int64)
+            labels = history.orders[field].map(groups).fillna(unknown_group).to_numpy().astype(np.int64)
             profiles = traits.groupby(groups).mean().map("{:,.2f}".format)
             profiles.insert(0, kind, [f"{size:,}" for size in found.sizes])
             break

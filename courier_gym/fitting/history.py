@@ -17,6 +17,7 @@ RAINING = 0.1  # less counts as dry
 MOST_ZONES = 200
 MOST_ZONE_DAYS = 100_000
 _MOST_DEFAULT_ZONES = 60
+_STRAY_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,20 @@ class History:
     def fitted(self) -> pd.DataFrame:
         return self.orders.iloc[: self.starts[self.fitted_days]]
 
+    @property
+    def spanned(self) -> Array:
+        """(days, QUARTERS) true between the log's first order and its last: an export may cut a day short."""
+        quarters = np.arange(self.day_count * QUARTERS)
+        busy = np.flatnonzero(self.counts.any(axis=2))
+        return np.asarray((quarters >= busy[0]) & (quarters <= busy[-1])).reshape(-1, QUARTERS)
+
+    @property
+    def proper_days(self) -> Array:
+        """The days that are more than a few stray orders, which would pass for days without demand."""
+        totals = np.diff(self.starts)
+        usual = np.median(totals[self.fitted["day"]])
+        return np.flatnonzero(totals >= _STRAY_SHARE * usual)
+
     def rows(self, day: int) -> slice:
         return slice(self.starts[day], self.starts[day + 1])
 
@@ -52,10 +67,11 @@ class History:
 
 
 def count_fitted_days(log: OrderLog) -> int:
-    """All but the last fifth of the days, and fewer if those hold under a tenth of the orders."""
+    """All but the last fifth, which must hold a tenth of the orders; or all, if under a quarter are left."""
     days = len(log.days)
     last_tenth = int(log.orders["day"].iloc[len(log.orders) * 9 // 10])
-    return max(min(days - max(round(days / 5), 1), last_tenth), 1)
+    fitted = min(days - max(round(days / 5), 1), last_tenth)
+    return fitted if (log.orders["day"] < fitted).mean() >= 0.25 else days
 
 
 def draw_map(log: OrderLog, fitted_days: int, zones: int | None) -> CityMap:

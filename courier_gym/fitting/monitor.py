@@ -12,7 +12,6 @@ from courier_gym.fitting.history import History
 from courier_gym.fitting.log import Reading
 from courier_gym.models import CancellationModel, DeliveryTimeModel, DemandModel
 from courier_gym.scenarios.city import CityMap
-from courier_gym.scenarios.day import QUARTERS
 from courier_gym.storage import Array
 
 MONITOR_FILE = "monitor.npz"
@@ -35,11 +34,11 @@ def monitor_of(fitted: FittedCity) -> Monitor:
     delivery_time = forecasts.delivery_time.model if forecasts.delivery_time else None
     scores = score_orders(history, forecasts.features, delivery_time)
     scores.loc[forecasts.parts == "train", ["error", "kept"]] = np.nan  # a model flatters its own train part
-    signals = daily_signals(history, scores, fitted.city.demand_model)
+    signals = daily_signals(history, scores, forecasts.demand.model)
     return Monitor(
         reading=history.log.reading,
         map=fitted.city.map,
-        demand=fitted.city.demand_model,
+        demand=forecasts.demand.model,
         delivery_time=delivery_time,
         cancellation=forecasts.cancellation.model if forecasts.cancellation else None,
         reference={name: daily.last(_REFERENCE_DAYS) for name, daily in signals.items()},
@@ -60,18 +59,11 @@ def score_orders(
     )
 
 
-def spanned_quarters(history: History) -> Array:
-    """(days, QUARTERS) true between the log's first order and its last: an export may cut a day short."""
-    quarters = np.arange(history.day_count * QUARTERS)
-    busy = np.flatnonzero(history.counts.any(axis=2))
-    return np.asarray((quarters >= busy[0]) & (quarters <= busy[-1])).reshape(-1, QUARTERS)
-
-
 def daily_signals(history: History, scores: pd.DataFrame, demand: DemandModel) -> dict[str, Daily]:
     """The signals of `drift.SIGNALS` that this log has."""
     orders = history.orders
     usual = usual_orders(history, demand).sum(axis=2)
-    expected = np.maximum((usual * spanned_quarters(history)).sum(axis=1), 1)
+    expected = np.maximum((usual * history.spanned).sum(axis=1), 1)
     ratio = history.counts.sum(axis=(1, 2)) / expected
     signals = {"demand": Daily(ratio, np.maximum(ratio, 1) / expected)}
     own_model = ~scores["fell_back"]  # the simple model is known to be worse, which is no drift

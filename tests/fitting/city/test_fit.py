@@ -149,7 +149,17 @@ def test_positions_and_times_of_placement_are_enough(small_log):
 def test_a_tiny_log_fits_and_claims_nothing(small_log, rows):
     fitted = courier_gym.fit(small_log[:rows])
     assert "The city matches" not in str(fitted)
-    assert play(fitted.city)[0].metrics()["orders"] == rows
+    env, _ = play(fitted.city)
+    assert env.metrics()["orders"] == rows
+    assert not env.demand_model.profile.any()  # it would be that of the only day
+
+
+def test_a_stray_order_is_not_a_day_without_demand(small_log):
+    day = small_log[small_log["placed"] < "2024-01-02"].drop(columns=OUTCOMES)
+    stray = day[:1].assign(placed=pd.Timestamp("2023-12-31 23:55"))
+    city = courier_gym.fit(pd.concat([stray, day])).city
+    assert city.demand.rates[0].sum() == pytest.approx(len(day), rel=0.05)
+    assert [len(logged.orders) for logged in city.days] == [1, len(day)]
 
 
 def test_shifts_are_traced_from_couriers_and_each_vehicle_gets_its_speed():
