@@ -99,9 +99,9 @@ def ride_gym(orders: int, drivers: int, minutes: int) -> Job:
 
 
 def simple_spread() -> Job:
-    from mpe2 import simple_spread_v3
+    from mpe2 import simple_spread_v4
 
-    env = simple_spread_v3.parallel_env()
+    env = simple_spread_v4.parallel_env()
     actions = [
         dict(zip(env.possible_agents, row, strict=True)) for row in RNG.integers(5, size=(1000, 3)).tolist()
     ]
