@@ -12,8 +12,8 @@ from .evaluation.agent import Training as Training
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.finding import make_agent as make_agent
 from .evaluation.guard import Guard as Guard
-from .evaluation.offline import estimate_offline as estimate_offline
-from .evaluation.recording import record_decisions as record_decisions
+from .evaluation.offline.estimate import estimate_offline as estimate_offline
+from .evaluation.offline.recording import record_decisions as record_decisions
 from .evaluation.training import train as train
 from .evaluation.weights import Weights as Weights
 from .fitting.check import check as check

@@ -21,7 +21,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Estimate an agent's return from logged decisions. Exits with 1 if the log cannot tell."""
-    from courier_gym.evaluation.offline import estimate_offline
+    from courier_gym.evaluation.offline.estimate import estimate_offline
 
     with contextlib.redirect_stdout(sys.stderr):  # what the agent prints
         estimate = estimate_offline(log, agent, env, **env_kwargs(scenario, settings))

@@ -26,7 +26,7 @@ def command(
     seed: SeedOption = 0,
 ) -> None:
     """Record an agent's decisions with their probabilities."""
-    from courier_gym.evaluation.recording import record_decisions
+    from courier_gym.evaluation.offline.recording import record_decisions
     from courier_gym.tables import write_csv
 
     check_writable(out)

@@ -114,7 +114,7 @@ def _usual_episodes(env_id: str, scenario_name: str) -> int:
     """Enough for a useful interval, and few enough to answer in seconds."""
     if is_city(env_id):
         return 3 if scenario_name == "metropolis" else 30
-    return 1000 if scenario_name == "two-zones" else 100
+    return 500 if scenario_name == "two-zones" else 100
 
 
 def _portable(key: str, value: Any) -> Any:

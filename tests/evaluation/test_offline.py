@@ -36,7 +36,7 @@ def test_a_users_table_worked_by_hand():
         "Propensity": [0.5, 0.5, 0.25, 0.75, 0.75, 0.75],
         "Reward": [9, 3, 6, 9, 9, 9],
     }
-    estimate = estimate_offline(pd.concat([pd.DataFrame(rows)] * 100), lambda obs: 1)
+    estimate = estimate_offline(pd.concat([pd.DataFrame(rows).assign(remark="fine")] * 100), lambda obs: 1)
     assert estimate.importance_sampling.mean == pytest.approx((2 * 3 + 4 * 6) / 6)
     assert estimate.self_normalised.mean == pytest.approx((2 * 3 + 4 * 6) / (2 + 4))
     assert estimate.effective_sample_size == pytest.approx(100 * 6**2 / (2**2 + 4**2))

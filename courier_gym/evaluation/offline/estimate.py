@@ -9,12 +9,12 @@ import numpy as np
 
 from courier_gym.envs.catalog import check_env_id, make_env
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.action_values import fitted_action_values, rows_by_step
 from courier_gym.evaluation.cells import with_margin
-from courier_gym.evaluation.decision_log import DecisionLog, read_decisions
 from courier_gym.evaluation.finding import name_of
 from courier_gym.evaluation.intervals import Estimate, mean_over_days
-from courier_gym.evaluation.logged_choices import policy_on_log
+from courier_gym.evaluation.offline.action_values import fitted_action_values, rows_by_step
+from courier_gym.evaluation.offline.decision_log import DecisionLog, read_decisions
+from courier_gym.evaluation.offline.logged_choices import policy_on_log
 from courier_gym.evaluation.text import text_table
 from courier_gym.storage import Array
 

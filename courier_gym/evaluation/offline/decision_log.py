@@ -9,7 +9,7 @@ import pandas as pd
 
 from courier_gym.errors import CourierGymError
 from courier_gym.storage import Array
-from courier_gym.tables import find_column, match_column, number_column, read_table, text_column
+from courier_gym.tables import find_column, match_column, number_column, numbers, read_table, text_column
 
 MOST_ACTIONS = 10_000
 _USUAL_NAMES = {
@@ -57,7 +57,8 @@ def read_decisions(source: Any) -> DecisionLog:
     infos = {str(name)[5:].lower(): number_column(frame, str(name)) for name in extras}
     if masks:
         infos["action_mask"] = _block(frame, masks).astype(np.int8)
-    observations = _block(frame, _numbered(frame, "obs") or others)
+    features = _numbered(frame, "obs") or [name for name in others if np.isfinite(numbers(frame[name])).any()]
+    observations = _block(frame, features)
     whole = np.clip(actions, -1, MOST_ACTIONS).astype(np.int64)
     facts = frame.index.to_numpy(), steps, whole, chances, rewards, observations
     log = DecisionLog(frame.attrs["source"], *facts, infos, names["episode"] is not None)

@@ -6,10 +6,10 @@ import gymnasium as gym
 import numpy as np
 
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.decision_log import DecisionLog
 from courier_gym.evaluation.finding import is_built_in, make_agent, name_of, trained_weights
 from courier_gym.evaluation.importing import describe
-from courier_gym.evaluation.recording import action_chances, action_count_of
+from courier_gym.evaluation.offline.decision_log import DecisionLog
+from courier_gym.evaluation.offline.recording import action_chances, action_count_of
 from courier_gym.evaluation.seeding import agent_seed, seed_shared_generators, shared_generators_restored
 from courier_gym.storage import Array
 

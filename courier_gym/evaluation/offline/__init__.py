@@ -1,0 +1,1 @@
+"""Judging an agent from a log of another policy's decisions."""
