@@ -12,7 +12,7 @@ def weights_that_fit(given: Weights | None, shipped: Path, shape: Any) -> Weight
         if given.details["shape"] != shape:
             trained_on = given.details["scenario"] or given.env_id
             raise CourierGymError(
-                f"these {given.agent} weights were trained on {trained_on}, whose observations or actions differ."
+                f"these {given.agent} weights were trained on {trained_on}, whose spaces differ."
             )
         return given
     if shipped.is_file() and (weights := Weights.load(shipped)).details["shape"] == shape:

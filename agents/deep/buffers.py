@@ -12,6 +12,7 @@ from stable_baselines3.common.type_aliases import ReplayBufferSamples
 from torch import Tensor
 
 from .features import Array
+from .network import ScoringQNetwork
 
 _FOREVER = 10_000  # minutes between two days, so that no return reaches into the next
 
@@ -42,19 +43,24 @@ class MinuteRolloutBuffer(RolloutBuffer):
 class MinuteReplayBuffer(ReplayBuffer):
     """Returns over the next `horizon` minutes, since a choice of courier shows its effect many orders later.
 
-    The rewards of those minutes count in full, and the value after them is discounted.
+    The rewards of those minutes count in full, and the value after them is discounted. A sampled observation
+    is followed by the chances that `explorer` gave each action.
     """
+
+    explorer: ScoringQNetwork
 
     def __init__(self, *args: Any, envs: Any, gamma: float, horizon: int, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._envs, self._gamma, self._horizon = envs, gamma, horizon
         # The sums of minutes and of rewards since training began, before and after each step.
         self._before, self._after = np.zeros((2, self.buffer_size, self.n_envs, 2))
+        self._chances = np.zeros((self.buffer_size, self.n_envs, envs.features.actions), np.float32)
 
     def add(self, *args: Any, **kwargs: Any) -> None:
         row = self.pos
         super().add(*args, **kwargs)
         minutes = self._envs.minutes + _FOREVER * self.dones[row]
+        self._chances[row] = self.explorer.chances.numpy()
         self._before[row] = self._after[row - 1]
         self._after[row] = self._before[row] + np.column_stack([minutes, self.rewards[row]])
 
@@ -65,7 +71,8 @@ class MinuteReplayBuffer(ReplayBuffer):
         last = self._row_at(self._before[first, envs, 0] + self._horizon, first, envs)
         minutes, returns = np.hsplit(self._after[last, envs] - self._before[first, envs], 2)
         numbers = returns.astype(np.float32), (self._gamma**minutes).astype(np.float32)
-        seen = self.observations[first, envs], self.actions[first, envs], self.next_observations[last, envs]
+        start = np.hstack([self.observations[first, envs], self._chances[first, envs]])
+        seen = start, self.actions[first, envs], self.next_observations[last, envs]
         return ReplayBufferSamples(*map(self.to_torch, (*seen, self.dones[last, envs, None], *numbers)))
 
     def _row_at(self, minute: Array, low: Array, envs: Array) -> Array:

@@ -50,9 +50,10 @@ class PlainFeatures(Features):
         super().__init__(env)
         self._space: Any = env.observation_space
         self._sizes = None if isinstance(self._space, spaces.Box) else _sizes(self._space)
+        shape: Any = self._space.shape
         self._names = np.column_stack([np.ones(self.actions), np.eye(self.actions)])
-        self.shape = [list(self._space.shape) if self._sizes is None else self._sizes.tolist(), self.actions]
-        shared, rows = self.parts(np.zeros((1, *self._space.shape), self._space.dtype))
+        self.shape = [list(shape) if self._sizes is None else self._sizes.tolist(), self.actions]
+        shared, rows = self.parts(np.zeros((1, *shape), self._space.dtype))
         self.shared, self.per_action = shared.shape[1], rows.shape[2]
 
     def __call__(self, obs: Array) -> Array:

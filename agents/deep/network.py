@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from .features import Array
 
-_NEVER = -1e8  # the logit of a masked action
+_NEVER = -1e8  # the score of a masked action
+_ANY_ACTION = 0.03  # share of exploration that is spread over all valid actions
 
 
 class Network(nn.Module):
@@ -26,13 +27,13 @@ class Network(nn.Module):
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The (batch, actions) scores and masks, and the (batch, 1) value of the state."""
         split = self.shared.in_features
-        rows = features[:, split:].unflatten(1, (-1, self.row.in_features))
+        rows = features[:, split:].reshape(len(features), -1, self.row.in_features)
         valid = rows[..., 0]
         shared = self.shared((features[:, :split] - self.centre[:split]) / self.spread[:split])
         each = torch.relu(shared[:, None] + self.row((rows - self.centre[split:]) / self.spread[split:]))
         mean = ((valid / valid.sum(1, keepdim=True))[:, None] @ each)[:, 0]
         scores = self.score(torch.relu(self.hidden(each) + self.context(mean)[:, None]))[..., 0]
-        return scores, valid > 0, self.value(mean)
+        return torch.where(valid > 0, scores, _NEVER), valid, self.value(mean)
 
     def arrays(self) -> dict[str, Array]:
         """What playing needs, with the standardisation folded into the first layers."""
@@ -44,23 +45,44 @@ class Network(nn.Module):
 
 
 class ScoringQNetwork(QNetwork):
+    """A duelling network. With a `temperature` it explores, and notes the `chances` that it gave."""
+
+    temperature: float
+    chances: Tensor
+
     def forward(self, obs: Any) -> Tensor:
-        scores, valid, value = self.q_net(obs)
-        # DQN explores masked actions too. The envs take them as action 0, so they share its value.
-        scores = torch.where(valid, scores, scores[:, :1])
-        # Measured from the best, the scores need not make up for errors in the state's value.
-        values: Tensor = value + scores - scores.max(dim=1, keepdim=True).values
+        """A replayed observation may be followed by the chances with which its action was drawn.
+
+        Centred on those, the scores cannot be bent to make up for errors in the state's value, which in a
+        city are many times the differences between actions.
+        """
+        features, chances = obs[:, : self.features_dim], obs[:, self.features_dim :]
+        scores, _, value = self.q_net(features)
+        centre = (chances * scores).sum(dim=1) if chances.numel() else scores.amax(dim=1)
+        values: Tensor = value + scores - centre[:, None]
         return values
+
+    def _predict(self, observation: Any, deterministic: bool = True) -> Tensor:
+        scores, valid, value = self.q_net(observation)
+        if deterministic or not self.temperature:
+            return torch.argmax(scores, dim=1)
+        # Near ties are tried most. What counts as near grows with the noise in a state's returns.
+        near = self.temperature * (value.abs() + 0.1).sqrt()
+        self.chances = (1 - _ANY_ACTION) * (scores / near).softmax(dim=1) + _ANY_ACTION * valid / valid.sum(
+            1, keepdim=True
+        )
+        return torch.multinomial(self.chances, 1)[:, 0]
 
 
 class ScoringDQNPolicy(DQNPolicy):
-    def __init__(self, *args: Any, network: dict[str, Any], **kwargs: Any) -> None:
-        self._network = network
+    def __init__(self, *args: Any, network: dict[str, Any], temperature: float, **kwargs: Any) -> None:
+        self._network, self._temperature = network, temperature
         super().__init__(*args, **kwargs)
 
     def make_q_net(self) -> QNetwork:
         q_network = ScoringQNetwork(**self._update_features_extractor(self.net_args))
         q_network.q_net = Network(**self._network)  # type: ignore[assignment]
+        q_network.temperature = self._temperature
         return q_network
 
     @property
@@ -91,8 +113,8 @@ class _Heads(nn.Module):
         self.network = network
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        scores, valid, value = self.network(features)
-        return torch.where(valid, scores, _NEVER), value
+        scores, _, value = self.network(features)
+        return scores, value
 
     def forward_actor(self, features: Tensor) -> Tensor:
         return self.forward(features)[0]

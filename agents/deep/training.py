@@ -12,7 +12,7 @@ from courier_gym import Training, Weights, make_sb3_vec
 
 from ..shipped import scenario_name
 from .buffers import MinuteReplayBuffer, MinuteRolloutBuffer
-from .features import Array, CityFeatures, Features, features_of
+from .features import Array, Features, features_of
 from .network import ScoringDQNPolicy, ScoringPPOPolicy
 from .settings import Settings, settings_for
 
@@ -23,7 +23,8 @@ def train(name: str, training: Training) -> Weights:
     env = gym.make(training.env_id, **training.env_kwargs)
     features, settings = features_of(env), settings_for(name, training.env_id, env)
     steps = training.steps or settings.steps
-    envs = Prepared(make_sb3_vec(training.env_id, settings.envs, **training.env_kwargs), features, settings)
+    count = min(settings.envs, max(8, steps // 1024))  # so that a short run still makes several updates
+    envs = Prepared(make_sb3_vec(training.env_id, count, **training.env_kwargs), features, settings)
     model = build_model(name, envs, settings, training.seed)
 
     def report(local_names: Any, global_names: Any) -> bool:
@@ -47,25 +48,25 @@ def train(name: str, training: Training) -> Weights:
 def build_model(name: str, envs: "Prepared", settings: Settings, seed: int) -> Any:
     features = envs.features
     network = {"shared": features.shared, "per_action": features.per_action, "width": settings.width}
-    network |= _standardisation(envs, seed)
-    learner, policy = (DQN, ScoringDQNPolicy) if name == "dqn" else (PPO, ScoringPPOPolicy)
-    return learner(
-        policy,
-        envs,
-        learning_rate=lambda remaining: settings.learning_rate * max(remaining, 0),
-        policy_kwargs={"network": network, "optimizer_kwargs": {"fused": True}},
-        seed=int(np.random.default_rng(seed).integers(1 << 31)),  # sub-env i takes seed + i, so spread them
-        device="cpu",
-        **settings.sb3,
-        **(_by_the_minute(name, envs, settings) if isinstance(features, CityFeatures) else {}),
-    )
-
-
-def _by_the_minute(name: str, envs: "Prepared", settings: Settings) -> dict[str, Any]:
+    policy = {"network": network | _standardisation(envs, seed), "optimizer_kwargs": {"fused": True}}
+    keywords: dict[str, Any] = settings.sb3 | {
+        "learning_rate": lambda remaining: settings.learning_rate * max(remaining, 0),
+        "seed": int(np.random.default_rng(seed).integers(1 << 31)),  # sub-env i takes seed + i: spread them
+        "device": "cpu",
+        "policy_kwargs": policy,
+    }
     if name == "ppo":
-        return {"rollout_buffer_class": MinuteRolloutBuffer, "rollout_buffer_kwargs": {"envs": envs}}
-    keywords = {"envs": envs, "gamma": settings.sb3["gamma"], "horizon": settings.horizon}
-    return {"replay_buffer_class": MinuteReplayBuffer, "replay_buffer_kwargs": keywords}
+        keywords |= {"rollout_buffer_class": MinuteRolloutBuffer, "rollout_buffer_kwargs": {"envs": envs}}
+        return PPO(ScoringPPOPolicy, envs, **keywords)
+    policy["temperature"] = settings.temperature
+    if not settings.horizon:
+        return DQN(ScoringDQNPolicy, envs, **keywords)
+    buffer = {"envs": envs, "gamma": keywords["gamma"], "horizon": settings.horizon}
+    keywords |= {"replay_buffer_class": MinuteReplayBuffer, "replay_buffer_kwargs": buffer}
+    keywords |= {"learning_starts": 0, "exploration_initial_eps": 0, "exploration_final_eps": 0}
+    model: Any = DQN(ScoringDQNPolicy, envs, **keywords)
+    model.replay_buffer.explorer = model.q_net
+    return model
 
 
 class Prepared(VecEnvWrapper):
@@ -98,7 +99,10 @@ def _standardisation(envs: Prepared, seed: int) -> dict[str, Any]:
     envs.seed(seed)
     envs.reset()
     seen = np.concatenate(
-        [envs.step(rng.integers(features.actions, size=envs.num_envs))[0][:64] for _ in range(_SAMPLE_STEPS)]
+        [
+            np.asarray(envs.step(rng.integers(features.actions, size=envs.num_envs))[0])[:64]
+            for _ in range(_SAMPLE_STEPS)
+        ]
     )
     shared, rows = seen[:, : features.shared], seen[:, features.shared :].reshape(-1, features.per_action)
     parts = shared, rows[rows[:, 0] > 0]

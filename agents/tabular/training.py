@@ -46,7 +46,7 @@ def learn(
     seed: int = 0,
     progress: Callable[[float], None] = lambda share_done: None,
 ) -> tuple[dict[str, Array], int]:
-    """The states' keys and action values, and the number of negative rewards. `envs` resets on the next step."""
+    """The states' keys and values, and the count of negative rewards. `envs` has next-step autoreset."""
     states = States(envs.single_observation_space, envs.single_action_space)
     table, rng = Table(states), np.random.default_rng(seed)
     rows = table.rows(states.keys(envs.reset(seed=int(rng.integers(1 << 31)))[0]))
@@ -59,11 +59,11 @@ def learn(
         update(
             table.values, table.updates, float(gamma), (played, rows, actions, rewards, next_rows, terminated)
         )
-        done += np.count_nonzero(played)
-        punished += np.count_nonzero(rewards < 0)
+        done += int(np.count_nonzero(played))
+        punished += int(np.count_nonzero(rewards < 0))
         rows, played = next_rows, ~(terminated | truncated)
         progress(min(done / steps, 1))
-    return table.learnt(), int(punished)
+    return table.learnt(), punished
 
 
 def _usual_settings(training: Training) -> Settings:

@@ -134,8 +134,8 @@ def _solvable(env: gym.Env[Any, Any]) -> ZoneScenario:
     widest = max(zones, int(scenario.travel.max()) + 1)
     if days * steps * in_a_step > MOST_STATES or widest * in_a_step > MOST_IN_A_STEP:
         raise NotAvailableError(
-            f"{scenario.name} has about 10^{math.log10(days * steps * in_a_step):.0f} states, too many to solve "
-            "exactly: use fewer zones, longer steps or a lower most_waiting."
+            f"{scenario.name} has about 10^{math.log10(days * steps * in_a_step):.0f} states, "
+            "too many to solve exactly: use fewer zones, longer steps or a lower most_waiting."
         )
     return scenario
 

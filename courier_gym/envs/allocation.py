@@ -9,8 +9,8 @@ from courier_gym.envs.core import Core, Step
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.scenarios.loading import load_scenario
-from courier_gym.scenarios.zones_of_city import zone_scenario
 from courier_gym.scenarios.zones import ZoneScenario
+from courier_gym.scenarios.zones_of_city import zone_scenario
 from courier_gym.sim.zones import shift
 from courier_gym.storage import Array
 
@@ -81,7 +81,7 @@ class Allocation(Core):
         return (zones.text if mode == "ansi" else zones.picture)(self._played, moment)
 
 
-def _tables(scenario: ZoneScenario, split: str) -> tuple[Array, ...]:
+def _tables(scenario: ZoneScenario, split: str) -> tuple[Array, Array, Array, Array, Array]:
     """The scenario as the kernel takes it."""
     rules, days = scenario.rules, scenario.days_of(split)
     chances = np.pad(scenario.chances[days] * shift.CERTAIN, ((0, 0), (0, 1), (0, 0))).astype(np.int64)

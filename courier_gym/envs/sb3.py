@@ -16,11 +16,10 @@ class Sb3VecEnv(VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Array:
-        observations: Array
         observations, infos = self.envs.reset(seed=self._seeds)
         self.reset_infos = self._one_each(infos, {})
         self._reset_seeds()
-        return observations
+        return np.asarray(observations)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions

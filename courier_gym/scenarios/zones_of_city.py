@@ -93,4 +93,5 @@ def _logged_orders(city: City, day: Day, edges: Array) -> Array:
     """(steps, zones) counts."""
     zones = city.map.restaurant_zones[day.orders["restaurant"]]
     bins = edges - 1e-9, np.arange(city.map.zone_count + 1)  # the last edge belongs to no step
-    return np.histogram2d(day.orders["placed"], zones, bins)[0]
+    counts: Array = np.histogram2d(day.orders["placed"], zones, bins)[0]
+    return counts

@@ -36,7 +36,7 @@ def test_with_no_arguments_it_is_the_two_zone_shift():
 def test_a_day_with_travel_worked_out_by_hand():
     env = gym.make(ENV, scenario=far_zone_always_orders())
     env.reset(seed=0)
-    # Two steps on the road cost 3 each, and the second finds one order waiting at 3. Then one of two is served.
+    # Two steps on the road cost 3 each, and in the second an order waits, at 3. Then one of two is served.
     obs, reward, terminated, _, _ = env.step(1)
     assert (reward, terminated) == (-3 - (3 + 3) + (10 - 3), False)
     seen = ZoneObservation.of(obs)

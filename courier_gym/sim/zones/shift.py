@@ -69,7 +69,7 @@ def send(rules: Any, chances: Array, travel: Array, costs: Array, shift: Any, ob
     for _ in range(travel[shift.position, zone]):
         reward -= rules.idle_cost + wait(rules, chances, costs, shift, obs)
         if shift.row == shift.last_row:
-            return reward
+            return float(reward)
     served = min(obs[zone], 1)  # arithmetic, since a branch here cannot be predicted
     obs[zone] -= served
     shift.served += served
