@@ -41,7 +41,7 @@ class CityEpisodes(Episodes):
         self.candidates: int = check_number("candidates", candidates, 1, MOST_CANDIDATES, whole=True)
         self.city = city = with_settings(load_city(scenario), settings, self.own_arguments)
         if city.fleet_range and city.what_if.fleet is None and city.what_if.fleet_scale != 1:
-            fewest, most = city.fleet_range
+            fewest, most = min(city.fleet_range), max(city.fleet_range)
             raise CourierGymError(
                 f"the log of {city.name!r} fits any fleet of {fewest} to {most} shifts a day, so fleet_scale "
                 "needs fleet=N as well. `bench` and `evaluate` report that whole range."

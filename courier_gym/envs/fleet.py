@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
 from courier_gym.envs.city import CityEpisodes, CityRecords
 from courier_gym.envs.core import Step
-from courier_gym.envs.single import NEEDS_RESET, BaseEnv
+from courier_gym.envs.single import BaseEnv
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.scenarios.day import MOST_ROWS
 from courier_gym.sim.city.fleet_columns import FLEET_COLUMNS
@@ -22,7 +21,7 @@ _BOUND = 1e12
 
 
 class FleetCore(CityEpisodes):
-    def __init__(self, count: int, candidates: int = 8, **kwargs: Any) -> None:
+    def __init__(self, count: int, candidates: int = 12, **kwargs: Any) -> None:
         super().__init__(count, candidates=candidates, **kwargs)
         widths = {name: len(columns) for name, columns in FLEET_COLUMNS.items()}
         tables: dict[str, spaces.Space[Any]] = {
@@ -67,13 +66,6 @@ class FleetCore(CityEpisodes):
 
 class FleetEnv(BaseEnv, CityRecords):
     core_type = FleetCore
-
-    def step(self, action: Any) -> Step:
-        if not self._running:
-            raise gym.error.ResetNeeded(NEEDS_RESET)
-        step: Step = self.core.step_one(action)
-        self._running = not step[2]
-        return step
 
 
 def _numbers(*shape: int) -> spaces.Box:

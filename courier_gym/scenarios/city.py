@@ -77,7 +77,8 @@ class City:
     costs: Costs = field(default_factory=Costs)
     what_if: WhatIf = field(default_factory=WhatIf)
     one_courier: OneCourier = field(default_factory=OneCourier)
-    fleet_range: tuple[int, ...] | None = None  # fewest and most shifts that fit the log, where it can't tell
+    fleet_range: tuple[int, ...] | None = None  # fewest, fitted and most shifts, where the log can't tell
+    fleet_range_prep: tuple[int, ...] = ()  # the `extra_prep_minutes` with which each of those fits the log
     group: str = ""  # cities with the same group are variants of one real day
 
 

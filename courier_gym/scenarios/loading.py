@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from courier_gym import storage
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.scenarios.city import City
+from courier_gym.scenarios.soundness import check_city
 from courier_gym.scenarios.zone_presets import ZONE_PRESETS
 from courier_gym.scenarios.zones import ZoneScenario
 
@@ -52,6 +53,7 @@ def load_city(source: "str | PathLike[str] | City | ZoneScenario") -> City:
             f"{scenario.name!r} has zones but no map, so only CourierAllocation-v0 plays it. "
             f"Cities: {', '.join(CITY_PRESETS)}, or a folder."
         )
+    check_city(scenario)
     return scenario
 
 

@@ -44,7 +44,7 @@ def _from_text(text: pd.Series, small: bool) -> Array:
     with contextlib.suppress(pa.ArrowInvalid):  # short cuts for a column without thousands separators
         if table_mark == "," and not text.str.contains(".", regex=False).any():
             return _floats(text.str.replace(",", "."))
-        if small or table_mark == ".":
+        if small or table_mark == "." or not text.str.contains("[.,]").any():
             return _floats(text)
     decorated = ~matching(text, r"[-+]?[0-9.,]*") & text.notna().to_numpy()
     if decorated.any():

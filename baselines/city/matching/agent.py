@@ -9,27 +9,27 @@ import numpy as np
 from courier_gym import fixed_kernel
 
 from .moves import Moves, Outlook, move_to_restaurants, share_demand
-from .plan import Minute, Scratch, Settings, empty_scratch, match
+from .plan import Minute, Scratch, Settings, choose, commit, empty_scratch, weigh
 
 TUNED = Path(__file__).with_name("tuned.json")
+_TABLES = ("couriers", "orders", "pairs", "zones")
 
 
 class Matching:
     """`settings` maps each field of Settings, Outlook and Moves to a number; by default, the tuned ones."""
 
     def __init__(self, env: Any, settings: dict[str, float] | None = None) -> None:
-        rules, city_map = env.unwrapped.rules, env.unwrapped.map
+        rules = env.unwrapped.rules
         self._given = settings or json.loads(TUNED.read_text())[family(env)]
         self._rules = float((rules.pickup_minutes + 1) // 2), float(rules.travel_noise * rules.traffic)
-        self._restaurants = len(city_map.restaurants)
-        self._work = empty_scratch(1, self._restaurants)
         self.settings, self.outlook = self.part(Settings), self.part(Outlook)
-        self.prepare(city_map.zone_count)
+        self._room = self._zone_count = 0
 
     def part(self, kind: Any, prefix: str = "") -> Any:
         return kind(*(float(self._given[prefix + name]) for name in kind._fields))
 
-    def prepare(self, zones: int) -> None:
+    def prepare(self, rows: int, zones: int) -> None:
+        """Make what `decide` needs, for tables of fewer than `rows` rows in all."""
         self._moves, self._by_zone = self.part(Moves), np.zeros((2, zones))
 
     def decide(self, minute: Minute, work: Scratch) -> tuple[int, int]:
@@ -38,17 +38,15 @@ class Matching:
 
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
         couriers, orders, pairs, zones = [np.ascontiguousarray(obs[name], float) for name in _TABLES]
+        rows = len(couriers) + len(orders) + len(pairs)
+        if rows >= self._room or len(zones) != self._zone_count:
+            self._room, self._zone_count = 2 * rows + 256, len(zones)
+            self._work = empty_scratch(self._room)
+            self.prepare(self._room, len(zones))
         now, _, pace, trend = obs["clock"].tolist()
-        work = self._work
-        if (rows := len(couriers) + len(orders) + len(pairs)) >= len(work.gains):
-            work = self._work = empty_scratch(2 * rows, self._restaurants)
-        assigned, moved = self.decide(
-            Minute(now, pace, trend, *self._rules, couriers, orders, pairs, zones), work
-        )
+        work, minute = self._work, Minute(now, pace, trend, *self._rules, couriers, orders, pairs, zones)
+        assigned, moved = self.decide(minute, work)
         return {"assign": work.assignments[:assigned].copy(), "move": work.moves[:moved].copy()}
-
-
-_TABLES = ("couriers", "orders", "pairs", "zones")
 
 
 def family(env: Any) -> str:
@@ -63,6 +61,8 @@ def _decide(
 ) -> tuple[int, int]:
     for index in range(len(minute.pairs)):
         work.gains[index] = 0.0
-    assigned = match(settings, minute, 1.0, work)
+    weigh(settings, minute, 1.0, work)
+    choose(minute, work)
+    assigned = commit(settings, minute, work)
     share_demand(outlook, minute.zones, by_zone[0])
     return assigned, move_to_restaurants(moves, minute, by_zone[0], by_zone[1], work)

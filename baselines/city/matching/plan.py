@@ -14,6 +14,7 @@ from .assignment import INDEX_LINES, NUMBER_LINES, UNASSIGNED, solve
 FOLLOWS = -1.0  # in place of a bundle's saving: the order waits to join another's
 FREE, COMMITTED = -1, -2  # in place of the pair that a courier is held for
 _STOP_MINUTES = 4.0  # about what one more door costs the order behind it
+_HASH_MASK = (1 << 14) - 1
 _LOOK_BACK = 8  # earlier orders of the same restaurant that are tried as partners
 
 
@@ -52,8 +53,8 @@ class Minute(NamedTuple):
 
 class Scratch(NamedTuple):
     savings: Any  # (orders,)
-    earlier: Any  # (orders,) the row of the restaurant's previous order
-    latest: Any  # (restaurants,) its last row
+    earlier: Any  # (orders,) the row of the previous order with the same hash of its restaurant
+    latest: Any  # (hashes,) the last such row
     starts: Any  # (orders + 1,) each order's first pair
     chosen: Any  # (orders,) its pair
     columns: Any  # (pairs,) the courier's row
@@ -65,21 +66,21 @@ class Scratch(NamedTuple):
     moves: Any
 
 
-def empty_scratch(rows: int, restaurants: int) -> Scratch:
+def empty_scratch(rows: int) -> Scratch:
     """Kernels allocate nothing, so they are given room for tables of fewer than `rows` rows."""
     return Scratch(
         **{name: np.zeros(rows) for name in ("savings", "gains")},
         **{name: np.zeros(rows, np.int64) for name in ("earlier", "starts", "chosen", "columns", "held")},
         **{name: np.zeros((rows, 2), np.int64) for name in ("assignments", "moves")},
-        latest=np.zeros(restaurants, np.int64),
+        latest=np.zeros(_HASH_MASK + 1, np.int64),
         numbers=np.zeros((NUMBER_LINES, rows)),
         indices=np.zeros((INDEX_LINES, rows), np.int64),
     )
 
 
 @subkernel
-def match(settings: Settings, minute: Minute, scarcity: float, work: Scratch) -> int:
-    """Fill `assignments` and `held`, and return the number of assignments.
+def weigh(settings: Settings, minute: Minute, scarcity: float, work: Scratch) -> None:
+    """Work out what each pair would gain.
 
     `gains` comes in as each pair's change in value, and `scarcity` multiplies what a bundle saves.
     """
@@ -93,8 +94,12 @@ def match(settings: Settings, minute: Minute, scarcity: float, work: Scratch) ->
     _pair_up(settings, minute, scarcity, work)
     for row in range(len(orders)):
         _weigh_pairs(settings, minute, row, work)
-    solve(work.starts, work.columns, work.gains, work.chosen[: len(orders)], work.numbers, work.indices)
-    return _commit(settings, minute, work)
+
+
+@inlined
+def choose(minute: Minute, work: Scratch) -> None:
+    chosen = work.chosen[: len(minute.orders)]
+    solve(work.starts, work.columns, work.gains, chosen, work.numbers, work.indices)
 
 
 @inlined
@@ -102,12 +107,15 @@ def _pair_up(settings: Settings, minute: Minute, scarcity: float, work: Scratch)
     """Fill `savings`. Of two orders that should share a courier, the one that is ready first leads."""
     orders = minute.orders
     for row in range(len(orders)):
-        work.latest[int(orders[row, Order.RESTAURANT])], work.savings[row] = UNASSIGNED, 0.0
+        work.latest[int(orders[row, Order.RESTAURANT]) & _HASH_MASK], work.savings[row] = UNASSIGNED, 0.0
     for row in range(len(orders)):
         if work.starts[row] == work.starts[row + 1]:
             continue
         courier = minute.couriers[work.columns[work.starts[row]]]
-        restaurant, slowness = int(orders[row, Order.RESTAURANT]), minute.pace / courier[Courier.SPEED]
+        restaurant, slowness = (
+            int(orders[row, Order.RESTAURANT]) & _HASH_MASK,
+            minute.pace / courier[Courier.SPEED],
+        )
         other = work.earlier[row] = work.latest[restaurant]
         work.latest[restaurant] = row
         best, partner = 0.0, UNASSIGNED
@@ -115,7 +123,8 @@ def _pair_up(settings: Settings, minute: Minute, scarcity: float, work: Scratch)
             if other == UNASSIGNED:
                 break
             saving = _saving(settings, orders[row], orders[other], slowness, scarcity)
-            if saving > best and work.savings[other] == 0.0:
+            shares = orders[row, Order.RESTAURANT] == orders[other, Order.RESTAURANT]
+            if shares and saving > best and work.savings[other] == 0.0:
                 best, partner = saving, other
             other = work.earlier[other]
         if partner != UNASSIGNED:
@@ -160,9 +169,9 @@ def fading(ratio: float) -> float:
     return 1.0 / (1.0 + ratio * ratio)
 
 
-@inlined
-def _commit(settings: Settings, minute: Minute, work: Scratch) -> int:
-    """Take the assignments that cannot wait. The rest only hold their couriers, for this minute."""
+@subkernel
+def commit(settings: Settings, minute: Minute, work: Scratch) -> int:
+    """Fill in the assignments that cannot wait, and count them. The rest hold their couriers for now."""
     for row in range(len(minute.couriers)):
         work.held[row] = FREE
     count, margin_per_minute = 0, settings.noise_margin * minute.travel_noise

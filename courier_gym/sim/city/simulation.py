@@ -34,7 +34,9 @@ class Simulation:
     def __init__(self, city: City, count: int = 1) -> None:
         self.city = city
         self.days: dict[int, Day] = {}
-        self._restaurants = np.column_stack([city.map.restaurants, city.map.restaurant_zones]).astype(float)
+        self._restaurants = np.ascontiguousarray(
+            np.column_stack([city.map.restaurants, city.map.restaurant_zones]), float
+        )
         self._segments = np.ones((len(city.segments.weights), 2))
         self._segments[:, 0] = city.segments.weights
         if city.segments.patience is not None:
