@@ -89,7 +89,9 @@ def _try_from_largest(
 def _with_range(city: City, trials: dict[int, Trial], fitting: list[int], chosen: int) -> City:
     if len(fitting) < 2:
         return city
-    return dataclasses.replace(city, fleet_range=(fitting[0], fitting[-1]))  # TEMP
+    sizes = tuple(sorted({fitting[0], chosen, fitting[-1]}))
+    prep = tuple(round(trials[size].kitchens.mean - trials[chosen].kitchens.mean) for size in sizes)
+    return dataclasses.replace(city, fleet_range=sizes, fleet_range_prep=prep)
 
 
 def _estimate(chosen: int, fitting: list[int], *, given: bool, told_apart: bool) -> Estimate:

@@ -81,6 +81,9 @@ def test_wolt_is_simulated_within_a_tenth_and_its_fleet_is_a_range(helsinki):
     assert (simulated.mean, simulated.p90) == pytest.approx((logged.mean, logged.p90), rel=0.1)
     assert sources(helsinki)["fleet"] == "assumed"
     assert max(helsinki.city.fleet_range) > 1.5 * min(helsinki.city.fleet_range)
+    assert (
+        helsinki.city.fleet_range_prep[0] < helsinki.city.fleet_range_prep[-1]
+    )  # fewer, with faster kitchens
 
 
 def test_each_rappi_order_is_replayed_and_ends(data):
