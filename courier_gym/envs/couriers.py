@@ -2,21 +2,27 @@
 
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
 from courier_gym.envs.city import CityEpisodes
 from courier_gym.envs.core import Step
-from courier_gym.envs.single import NEEDS_RESET, BaseEnv
-from courier_gym.sim.city.features import CITY_COUNT, CITY_FEATURES, Features, empty_outputs
+from courier_gym.envs.single import BaseEnv
+from courier_gym.sim.city.features import CITY_COUNT, FLAG, Features, empty_outputs
 from courier_gym.sim.city.reposition_view import PER_ACTION, SHARED, step_couriers
 from courier_gym.sim.city.state import IDLE
 from courier_gym.storage import Array
 
 # The parts of `state()` after the city's features: each name and its scale, as in an observation.
-ZONE_STATE = {"forecast": 2.0, "orders": 3.0, "couriers": 5.0, "spare": 2.0}
-COURIER_STATE = {"on_duty": 0.0, "idle": 0.0, "free_in": 15.0, "shift_left": 60.0, "east": 5.0, "north": 5.0}
+STATE_OF_ZONE = {"forecast": 2.0, "orders": 3.0, "couriers": 5.0, "spare": 2.0}
+STATE_OF_COURIER = {
+    "on_duty": FLAG,
+    "idle": FLAG,
+    "free_in": 15.0,
+    "shift_left": 60.0,
+    "east": 5.0,
+    "north": 5.0,
+}
 
 
 class CouriersCore(CityEpisodes):
@@ -31,9 +37,7 @@ class CouriersCore(CityEpisodes):
         self.observation_space = spaces.Box(-1.0, 1.0, (size, len(self.features.names)), np.float32)
         self.action_space = spaces.MultiDiscrete(np.full(size, self.features.actions))
         self.out = empty_outputs(self.features, size)
-        self.state_size = (
-            len(CITY_FEATURES) + self.map.zone_count * len(ZONE_STATE) + size * len(COURIER_STATE)
-        )
+        self.state_size = CITY_COUNT + self.map.zone_count * len(STATE_OF_ZONE) + size * len(STATE_OF_COURIER)
         self._middle = np.median(self.map.restaurants, axis=0)
 
     def restart_one(self) -> tuple[Any, dict[str, Any]]:
@@ -49,13 +53,13 @@ class CouriersCore(CityEpisodes):
         world = self.simulation.world()
         now, on_duty = world.clock["minute"], world.on_duty[: world.clock["duty_count"]]
         working = world.couriers.take(on_duty)
-        couriers = np.zeros((self.roster_size, len(COURIER_STATE)))
+        couriers = np.zeros((self.roster_size, len(STATE_OF_COURIER)))
         couriers[on_duty, :2] = np.column_stack([np.ones(len(on_duty)), working["stage"] == IDLE])
         minutes = np.maximum(working["free_at"] - now, 0), working["off"] - now
         km = (np.column_stack([working["free_x"], working["free_y"]]) - self._middle) / 1000
-        couriers[on_duty, 2:] = _scaled(np.column_stack([*minutes, km]), list(COURIER_STATE.values())[2:])
+        couriers[on_duty, 2:] = _scaled(np.column_stack([*minutes, km]), list(STATE_OF_COURIER.values())[2:])
         zones = _scaled(
-            np.column_stack([world.zones[name] for name in ZONE_STATE]), list(ZONE_STATE.values())
+            np.column_stack([world.zones[name] for name in STATE_OF_ZONE]), list(STATE_OF_ZONE.values())
         )
         parts = self.out.observations[0, :CITY_COUNT], zones.ravel(), couriers.ravel()
         return np.concatenate(parts, dtype=np.float32)
@@ -71,13 +75,6 @@ class JointEnv(BaseEnv):
     """All couriers as one Gymnasium env, so that seeding and rendering are those of the other views."""
 
     core_type = CouriersCore
-
-    def step(self, action: Array) -> Step:
-        if not self._running:
-            raise gym.error.ResetNeeded(NEEDS_RESET)
-        step: Step = self.core.step_one(action)
-        self._running = not step[2]
-        return step
 
 
 def _scaled(values: Array, scales: list[float]) -> Array:

@@ -11,7 +11,7 @@ NEEDS_RESET = "call reset() first: no episode is running."
 
 
 class BaseEnv(Face, gym.Env[Any, Any]):
-    """Everything but `step`. A subclass names its core."""
+    """A subclass names its core."""
 
     core_type: ClassVar[Any]
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 8}  # noqa: RUF012
@@ -31,6 +31,13 @@ class BaseEnv(Face, gym.Env[Any, Any]):
         first: tuple[Any, dict[str, Any]] = self.core.restart_one()
         self._started = self._running = True
         return first
+
+    def step(self, action: Any) -> Step:
+        if not self._running:
+            raise gym.error.ResetNeeded(NEEDS_RESET)
+        step: Step = self.core.step_one(action)
+        self._running = not (step[2] or step[3])
+        return step
 
     def metrics(self) -> dict[str, float]:
         """The measures of the episode so far."""

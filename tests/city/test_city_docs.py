@@ -7,7 +7,7 @@ import pytest
 from city_views import COURIERS, DISPATCH, FLEET, REPOSITION, Game
 
 from courier_gym import FLEET_COLUMNS
-from courier_gym.envs.couriers import COURIER_STATE, ZONE_STATE
+from courier_gym.envs.couriers import STATE_OF_COURIER, STATE_OF_ZONE
 from courier_gym.evaluation.registry import registered_agents
 from courier_gym.parameters import parameters_of
 
@@ -82,4 +82,4 @@ def test_every_column_of_the_fleet_and_of_the_state_is_listed():
     for name, columns in FLEET_COLUMNS.items():
         (table,) = (table for table in tables if table.startswith(f"| `{name}`"))
         assert set(re.findall(r"`([A-Z_]+)`", table)) == set(columns.__members__)
-    assert not missing([*ZONE_STATE, *COURIER_STATE], section("envs/couriers", "Observation"))
+    assert not missing([*STATE_OF_ZONE, *STATE_OF_COURIER], section("envs/couriers", "Observation"))
