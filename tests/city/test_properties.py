@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from city_views import COURIERS, DISPATCH, FLEET, PLAIN, REPOSITION, VIEWS, Game
-from towns import awkward_town
+from towns import EVERYTHING_ON, awkward_town
 
 from courier_gym import CourierColumn, ZoneColumn
 from courier_gym.sim.city import records
@@ -84,6 +84,13 @@ def test_rewards_add_up_to_the_cost_of_the_tables(view, switches):
         driving = game.env.costs.empty_km_cost * game.finish().env.couriers_table()["empty_km"].sum()
         assert -game.total == pytest.approx(own_costs(game).sum() + driving)
         assert -game.total == pytest.approx(game.env.metrics()["cost"])
+
+
+def test_the_drive_to_a_job_that_is_cancelled_as_the_shift_ends_costs_nothing():
+    harsh = {"patience_minutes": 1, "late_share": 1, "late_minutes": 30, "travel_noise": 1}
+    harsh |= {"break_after_minutes": 10, "decline_share": 0.5}
+    env = Game(FLEET, "random", 133, **awkward_town(133), **EVERYTHING_ON | harsh).finish().env
+    assert env.cost_parts()["empty_km"] == pytest.approx(env.couriers_table()["empty_km"].sum())
 
 
 @each_view

@@ -34,13 +34,13 @@ def replan(world: World, courier: Record) -> None:
     zones[courier.free_zone].couriers -= 1
     zones[courier.free_zone].spare -= courier.spare
     clock.spare -= courier.spare
+    clock.empty_metres -= courier.queued_metres
+    courier.queued_metres = 0.0
     if courier.stage == OFF:
         return
 
     _plan_job(clock, rules, orders, courier)
     break_due = _plan_break(rules, courier, courier.break_due)
-    clock.empty_metres -= courier.queued_metres
-    courier.queued_metres = 0.0
     if courier.queued != NONE:
         _plan_queued_job(clock, rules, orders, courier)
         _plan_break(rules, courier, break_due)
