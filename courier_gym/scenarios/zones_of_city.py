@@ -35,6 +35,8 @@ def zones_of(city: City) -> ZoneScenario:
     """Days drawn from the demand model's weekdays or, to replay, the logged days with fewer orders."""
     step, share = city.one_courier.step_minutes, city.one_courier.demand_share
     profile, segments = city.demand_model.profile, city.segments
+    if not (profile.any() or city.what_if.replay) and city.demand is not None:
+        profile = city.demand.rates  # one logged day leaves the model without a profile
     edges = _step_edges(profile, step)
     logged = city.what_if.replay or not profile.any()
     if logged and not city.days:

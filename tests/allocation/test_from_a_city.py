@@ -10,7 +10,7 @@ import courier_gym
 from courier_gym import City, CourierGymError, ZoneObservation
 from courier_gym.fitting.one_courier import choose_one_courier
 from courier_gym.models import DemandModel
-from courier_gym.scenarios.city import CityMap, Segments
+from courier_gym.scenarios.city import TYPICAL_ORDER, CityMap, Demand, Segments
 from courier_gym.scenarios.day import ORDER, SHIFT, Day
 from courier_gym.scenarios.rules import OneCourier
 
@@ -85,6 +85,12 @@ def test_replay_keeps_the_last_days_for_the_test_split():
 
     assert [busy_zone("train", seed) for seed in range(4)] == [0, 1, 0, 1]
     assert [busy_zone("test", seed) for seed in range(2)] == [2, 2]
+
+
+def test_a_city_without_a_profile_generates_days_from_its_demand():
+    demand = Demand(profile(4, 1, 1).profile, np.zeros(0, TYPICAL_ORDER))
+    city = town(demand_model=DemandModel.without_history(3), demand=demand)
+    assert first_look(city).forecast == pytest.approx(first_look(town()).forecast)
 
 
 def test_a_replayed_forecast_does_not_look_at_later_quarters():
