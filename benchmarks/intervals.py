@@ -71,21 +71,27 @@ def bench_rows(env_id: str, source: Any, name: str, **settings: Any) -> list[dic
 def offline_row(
     env_id: str, source: Any, name: str, episodes: int, epsilon: float, **settings: Any
 ) -> dict[str, str]:
-    """A refusal counts as a miss."""
-    value, covered = truth(env_id, source, settings), 0
+    value, covered, refused = truth(env_id, source, settings), 0, 0
     for seed in range(REPEATS):
         log = courier_gym.record_decisions(
             env_id, "greedy", episodes=episodes, seed=seed, epsilon=epsilon, **settings
         )
         estimate = courier_gym.estimate_offline(log, source, env_id, **settings).doubly_robust
         covered += estimate is not None and holds(estimate.ci95, value)
+        refused += estimate is None
     claim = f"doubly robust covers {name}, from {episodes:,} episodes of `greedy` with epsilon {epsilon}"
-    return row(env_id, settings, claim, covered)
+    return row(env_id, settings, claim, covered, refused)
 
 
-def row(env_id: str, settings: dict[str, Any], claim: str, count: int) -> dict[str, str]:
+def row(env_id: str, settings: dict[str, Any], claim: str, count: int, refused: int = 0) -> dict[str, str]:
     env = "two-zone shift" if env_id == SHIFT else f"bandit on {settings.get('dataset', 'the default demo')}"
-    return {"env": env, "claim": claim, f"of {REPEATS} repeats": f"{count / REPEATS:.1%}"}
+    given = REPEATS - refused
+    return {
+        "env": env,
+        "claim": claim,
+        "held": f"{count} of {given} ({count / given:.1%})",
+        "refused": str(refused),
+    }
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def _fleets_that_fit(city: Any, given: dict[str, Any]) -> list[dict[str, Any]]:
     ):
         return [{}]
     own = check_number("extra_prep_minutes", given.get("extra_prep_minutes", 0), -60, 120, whole=True)
-    prep = getattr(city, "fleet_range_prep", None) or [0] * len(city.fleet_range)
+    prep = city.fleet_range_prep or [0] * len(city.fleet_range)
     fleets = dict(zip(city.fleet_range, prep, strict=True))
     return [{"fleet": fleet, "extra_prep_minutes": own + minutes} for fleet, minutes in fleets.items()]
 

@@ -101,7 +101,7 @@ def _build(found: Any, env: gym.Env[Any, Any]) -> Any:
     if isinstance(found, Path):
         found = load_policy(found)
     elif isinstance(found, type):
-        found = found(env)
+        found = found() if found.__init__ is object.__init__ else found(env)  # type: ignore[misc]
     if hasattr(found, "act"):
         return found
     if is_sb3_model(found):

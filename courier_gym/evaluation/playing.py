@@ -41,7 +41,8 @@ class Player:
         kwargs = with_loaded(env_kwargs, loaded)
         self.env: Any = make_env(env_id, **{"split": "test", **kwargs}).unwrapped
         self.agent_env: Any = make_env(env_id, **{**kwargs, "split": "train"})
-        self.agent_env.unwrapped.spec.kwargs.update(env_kwargs, split="train")  # a folder goes by its path
+        spec: Any = self.agent_env.unwrapped.spec
+        spec.kwargs.update(env_kwargs, split="train")  # in messages, a folder goes by its path
         self._is_outside_code = not is_built_in(source)
         seed_shared_generators(copy)
         self.agent: Any = make_agent(source, self.agent_env, copy)

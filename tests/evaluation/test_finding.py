@@ -39,16 +39,13 @@ def folder(tmp_path, monkeypatch):
 
 
 class Busiest:
-    def __init__(self, env):
-        self.env = env
-
     def act(self, obs, info):
         return obs.argmax()
 
 
 def test_every_route_plays_as_greedy_does(folder):
     named = [f"{home}:{name}" for home in ("mine.py", "mine") for name in ("Agent", "function", "instance")]
-    result = evaluate(SHIFT, [*named, Busiest, Busiest(None), lambda obs: obs.argmax()], episodes=20)
+    result = evaluate(SHIFT, [*named, Busiest, Busiest(), lambda obs: obs.argmax()], episodes=20)
     assert [row.agent for row in result.results] == [*named, "Busiest", "Busiest (2)", "<lambda>", "greedy"]
     for row in result.results[:-1]:
         assert row.returns.tolist() == result["greedy"].returns.tolist()

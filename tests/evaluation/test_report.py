@@ -63,3 +63,12 @@ def test_a_page_holds_sweeps_shadows_and_guards_and_needs_no_incumbent(tmp_path)
         part in (tmp_path / "a.html").read_text() for part in ("What if", "Shadow run", "guarded agent")
     )
     assert "No verdict" in (tmp_path / "b.html").read_text()
+
+
+def test_the_verdict_carries_the_flag(tmp_path):
+    # The reward does not count an order that a full zone turns away, and the optimum makes use of that.
+    result = evaluate("CourierAllocation-v0", ["optimal"], episodes=2000)
+    write_report(result, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "optimal beats greedy, but not for everyone" in page
+    assert "Clearly worse: the share of orders turned away" in page
