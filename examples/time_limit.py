@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 import courier_gym  # noqa: F401  (registers the env)
-from courier_agents.tabular.training import learn
+from courier_agents.tabular.training import Settings, learn
 
 
 class LimitAsEnd(gym.vector.VectorWrapper):
@@ -25,5 +25,5 @@ steps = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
 envs = gym.make_vec("CourierAllocation-v0", num_envs=64)
 print("Value of two empty zones with gamma 0.9; by dynamic programming it is 40.364.")
 for label, played in (("bootstrapping through the limit", envs), ("the limit as the end", LimitAsEnd(envs))):
-    table, _ = learn(played, steps, gamma=0.9, epsilon=0.1)
+    table, _ = learn(played, Settings(steps, gamma=0.9))
     print(f"{table['values'][0].max():8.3f}  {label}")

@@ -18,7 +18,9 @@ class QTable:
 
     def __init__(self, env: gym.Env[Any, Any], weights: Weights | None = None) -> None:
         self._states = States(env.observation_space, env.action_space)
-        arrays = weights_that_fit(weights, SHIPPED / f"{scenario_name(env)}.npz", self._states.shape).arrays
+        weights = weights_that_fit(weights, SHIPPED / f"{scenario_name(env)}.npz", self._states.shape)
+        self._states.keep_first(weights.details.get("parts"))
+        arrays = weights.arrays
         self._best = dict(zip(arrays["keys"].tolist(), arrays["values"].argmax(axis=1).tolist(), strict=True))
 
     def act(self, obs: Any, info: dict[str, Any]) -> int:

@@ -29,6 +29,11 @@ class States:
         self._is_tuple = isinstance(observation_space, spaces.Tuple)
         self._strides = np.cumprod([1, *(self.sizes | 1)[:0:-1]])[::-1].copy()
 
+    def keep_first(self, parts: int | None) -> None:
+        """Let only so many parts of an observation count. None keeps all."""
+        if parts is not None:
+            self._strides[parts:] = 0
+
     def columns(self, batch: Any) -> Array:
         """(observations, parts) from a vector env's observations."""
         stacked = np.column_stack(batch) if self._is_tuple else batch

@@ -65,16 +65,15 @@ def choose(values: Array, rows: Array, epsilon: float, draws: Array, actions: Ar
 
 
 @kernel
-def update(values: Array, updates: Array, gamma: float, moves: tuple[Array, ...]) -> None:
-    """Only `terminated` stops the bootstrap: after a time limit the next state still has its value."""
-    played, rows, actions, rewards, next_rows, terminated = moves
+def update(values: Array, updates: Array, moves: tuple[Array, ...]) -> None:
+    played, rows, actions, rewards, next_rows, discounts = moves
     for index, row in enumerate(rows):
         if not played[index]:
             continue
         ahead = values[next_rows[index], 0]
         for action in range(1, values.shape[1]):
             ahead = max(ahead, values[next_rows[index], action])
-        action, target = actions[index], rewards[index] + (0.0 if terminated[index] else gamma * ahead)
+        action, target = actions[index], rewards[index] + discounts[index] * ahead
         rate = _RATE_SCALE / (2 * _RATE_SCALE + updates[row, action])
         values[row, action] += rate * (target - values[row, action])
         updates[row, action] += 1

@@ -1,7 +1,7 @@
 """Q-learning on a vector env, and the settings for each of ours."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import gymnasium as gym
@@ -14,68 +14,81 @@ from .states import Array, States
 from .table import Table, choose, update
 
 _MOST_ROWS_SHOWN = 30
+_MOST_ZONE_STATES = 200_000  # about what the usual steps can learn
 
 
 @dataclass(frozen=True)
 class Settings:
     steps: int
     gamma: float
-    epsilon: float
-    envs: int
+    epsilon: float = 0.1
+    envs: int = 1024
+    parts: int | None = None  # of an observation, from the first, that the table tells apart; None is all
+    clock: int | None = None  # the part that counts time, where gamma is for a unit of it and not a step
 
 
 def train(training: Training) -> Weights:
-    usual = _usual_settings(training)
-    steps = training.steps or usual.steps
-    envs = gym.make_vec(training.env_id, min(usual.envs, 1 + steps // 10_000), **training.env_kwargs)
+    settings = _usual_settings(training)
+    settings = replace(settings, steps=training.steps or settings.steps)
+    count = min(settings.envs, 1 + settings.steps // 10_000)
+    envs = gym.make_vec(training.env_id, count, **training.env_kwargs)
     states = States(envs.single_observation_space, envs.single_action_space)
-    arrays, mistakes = learn(envs, steps, usual.gamma, usual.epsilon, training.seed, training.progress)
-    details = {"shape": states.shape, "scenario": scenario_name(envs), "steps": steps, "gamma": usual.gamma}
+    arrays, mistakes = learn(envs, settings, training.seed, training.progress)
+    details = {"shape": states.shape, "scenario": scenario_name(envs), **asdict(settings)}
     summary = _table_text(states, arrays)
+    if settings.parts:
+        summary += " It keeps the queues and the position: with the clock and forecast there are too many."
     if training.env_id == "BanditClassification-v0":
         details["mistakes"] = mistakes
-        summary += f"\n{mistakes:,} of {steps:,} guesses were wrong while it learnt."
+        summary += f"\n{mistakes:,} of {settings.steps:,} guesses were wrong while it learnt."
     return Weights("q-learning", training.env_id, arrays, details, summary)
 
 
 def learn(
     envs: gym.vector.VectorEnv[Any, Any, Any],
-    steps: int,
-    gamma: float,
-    epsilon: float,
+    settings: Settings,
     seed: int = 0,
     progress: Callable[[float], None] = lambda share_done: None,
 ) -> tuple[dict[str, Array], int]:
     """The states' keys and values, and the count of negative rewards. `envs` has next-step autoreset."""
     states = States(envs.single_observation_space, envs.single_action_space)
-    table, rng = Table(states), np.random.default_rng(seed)
-    rows = table.rows(states.keys(envs.reset(seed=int(rng.integers(1 << 31)))[0]))
+    states.keep_first(settings.parts)
+    table, rng, clock = Table(states), np.random.default_rng(seed), settings.clock
+    obs, _ = envs.reset(seed=int(rng.integers(1 << 31)))
+    rows = table.rows(states.keys(obs))
     played, actions = np.ones(envs.num_envs, np.bool_), np.zeros(envs.num_envs, np.int64)
     done = punished = 0
-    while done < steps:
-        choose(table.values, rows, float(epsilon), rng.random((envs.num_envs, 2)), actions)
-        obs, rewards, terminated, truncated, _ = envs.step(actions)
-        next_rows = table.rows(states.keys(obs))
-        update(
-            table.values, table.updates, float(gamma), (played, rows, actions, rewards, next_rows, terminated)
-        )
+    while done < settings.steps:
+        choose(table.values, rows, float(settings.epsilon), rng.random((envs.num_envs, 2)), actions)
+        after, rewards, terminated, truncated, _ = envs.step(actions)
+        next_rows = table.rows(states.keys(after))
+        elapsed = 1 if clock is None else np.maximum(after[:, clock] - obs[:, clock], 0)
+        # Only `terminated` stops the bootstrap: after a time limit the next state still has its value.
+        discounts = float(settings.gamma) ** elapsed * ~terminated
+        update(table.values, table.updates, (played, rows, actions, rewards, next_rows, discounts))
         done += int(np.count_nonzero(played))
         punished += int(np.count_nonzero(rewards < 0))
-        rows, played = next_rows, ~(terminated | truncated)
-        progress(min(done / steps, 1))
+        obs, rows, played = after, next_rows, ~(terminated | truncated)
+        progress(min(done / settings.steps, 1))
     return table.learnt(), punished
 
 
 def _usual_settings(training: Training) -> Settings:
-    env = gym.make(training.env_id, **training.env_kwargs)
-    States(env.observation_space, env.action_space)
+    env: Any = gym.make(training.env_id, **training.env_kwargs)
+    states, env = States(env.observation_space, env.action_space), env.unwrapped
     if training.env_id == "BanditClassification-v0":
-        return Settings(3 * env.get_wrapper_attr("pass_length"), gamma=0, epsilon=0.1, envs=1)
+        return Settings(3 * env.pass_length, gamma=0, envs=1)
     if training.env_id != "CourierAllocation-v0":
-        return Settings(500_000, gamma=0.99, epsilon=0.1, envs=16)
-    if env.get_wrapper_attr("has_clock"):
-        return Settings(30_000_000, gamma=1, epsilon=0.1, envs=1024)
-    return Settings(10_000_000, gamma=0.9, epsilon=0.1, envs=1024)
+        return Settings(500_000, gamma=0.99, envs=16)
+    if not env.has_clock:
+        return Settings(10_000_000, gamma=0.9)
+    zones = states.actions
+    if (
+        env.scenario
+        and env.scenario.chances.size * (env.rules.most_waiting + 1) ** zones <= _MOST_ZONE_STATES
+    ):
+        return Settings(30_000_000, gamma=1)
+    return Settings(30_000_000, gamma=0.95, parts=zones + 1, clock=zones + 2)
 
 
 def _table_text(states: States, arrays: dict[str, Array]) -> str:

@@ -5,7 +5,7 @@ import pytest
 import courier_gym
 from courier_agents.tabular import table
 from courier_agents.tabular.states import States
-from courier_agents.tabular.training import learn
+from courier_agents.tabular.training import Settings, learn
 from courier_baselines.allocation import exact_return
 from courier_gym import CourierGymError, NotAvailableError
 
@@ -28,8 +28,16 @@ def test_a_time_limit_taken_as_the_end_drags_the_values_down():
             obs, rewards, _, truncated, infos = self.env.step(actions)
             return obs, rewards, truncated, np.zeros_like(truncated), infos
 
-    learnt, _ = learn(LimitAsEnd(gym.make_vec(ENV, 256)), 1_000_000, gamma=0.9, epsilon=0.1)
+    learnt, _ = learn(LimitAsEnd(gym.make_vec(ENV, 256)), Settings(1_000_000, gamma=0.9))
     assert learnt["values"][0].max() < 20
+
+
+def test_a_city_gets_a_coarser_table_that_still_beats_greedy():
+    weights = courier_gym.train("q-learning", ENV, scenario="tiny", most_waiting=9, steps=2_000_000)
+    results = courier_gym.evaluate(
+        ENV, {"table": weights, "greedy": "greedy"}, scenario="tiny", most_waiting=9, episodes=200
+    )
+    assert weights.details["parts"] and results["table"].difference.verdict == "better"
 
 
 def test_it_learns_an_env_of_another_package():
