@@ -61,7 +61,7 @@ def read_instance(folder: Path) -> City:
 
 def _map(table: pd.DataFrame) -> CityMap:
     points = np.column_stack(_position(table))
-    zones = find_zones(points, round(3 * math.sqrt(len(points))))
+    zones = find_zones(points, round(2 * math.sqrt(len(points))))
     return CityMap(points, zones.of_points, zones.hubs, restaurant_names=_ids(table, "restaurant"))
 
 

@@ -1,4 +1,4 @@
-"""The `matching` agent: each minute, an optimal assignment of bundles to couriers."""
+"""The `matching` agent: each minute, an optimal assignment of orders to couriers and their bundles."""
 
 import json
 from pathlib import Path
@@ -61,7 +61,7 @@ def _decide(
 ) -> tuple[int, int]:
     for index in range(len(minute.pairs)):
         work.gains[index] = 0.0
-    weigh(settings, minute, 1.0, work)
+    weigh(settings, minute, work)
     choose(minute, work)
     assigned = commit(settings, minute, work)
     share_demand(outlook, minute.zones, by_zone[0])

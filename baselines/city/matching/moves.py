@@ -67,7 +67,7 @@ def drive_to_hub(minute: Minute, work: Scratch, row: int, zone: Any) -> int:
 
 @subkernel
 def move_to_restaurants(settings: Moves, minute: Minute, shares: Any, crowds: Any, work: Scratch) -> int:
-    """Each courier in turn takes the nearby hub with most demand for each spare courier. Returns the moves."""
+    """Each courier in turn takes the nearby hub with most demand for each spare courier. Counts the moves."""
     zones, count = minute.zones, 0
     for index in range(len(zones)):
         crowds[index] = zones[index, Zone.SPARE]

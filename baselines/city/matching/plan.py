@@ -1,4 +1,7 @@
-"""One minute of matching: pair orders into bundles, assign them, and commit those that cannot wait."""
+"""One minute of matching: weigh the pairs, assign them, and commit those that cannot wait.
+
+A pair either starts a bundle or adds to one that is yet to be collected, so bundles grow until pickup.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,15 +10,11 @@ import numpy as np
 from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
-from courier_gym import inlined, metres_between, subkernel
+from courier_gym import inlined, subkernel
 
 from .assignment import INDEX_LINES, NUMBER_LINES, UNASSIGNED, solve
 
-FOLLOWS = -1.0  # in place of a bundle's saving: the order waits to join another's
 FREE, COMMITTED = -1, -2  # in place of the pair that a courier is held for
-_STOP_MINUTES = 4.0  # about what one more door costs the order behind it
-_HASH_MASK = (1 << 14) - 1
-_LOOK_BACK = 8  # earlier orders of the same restaurant that are tried as partners
 
 
 class Settings(NamedTuple):
@@ -32,9 +31,6 @@ class Settings(NamedTuple):
     leave_margin: float  # commit this many minutes before the courier must leave
     noise_margin: float  # more, for each standard deviation of the drive
     join_margin: float  # join this many minutes before the bundle is collected
-    bundle_gain: float  # of two waiting orders sharing a courier
-    bundle_trip_gain: float  # more, for each minute of driving that it saves
-    bundle_gap_cost: float  # of each minute between their ready times
 
 
 class Minute(NamedTuple):
@@ -52,9 +48,6 @@ class Minute(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    savings: Any  # (orders,)
-    earlier: Any  # (orders,) the row of the previous order with the same hash of its restaurant
-    latest: Any  # (hashes,) the last such row
     starts: Any  # (orders + 1,) each order's first pair
     chosen: Any  # (orders,) its pair
     columns: Any  # (pairs,) the courier's row
@@ -69,30 +62,24 @@ class Scratch(NamedTuple):
 def empty_scratch(rows: int) -> Scratch:
     """Kernels allocate nothing, so they are given room for tables of fewer than `rows` rows."""
     return Scratch(
-        **{name: np.zeros(rows) for name in ("savings", "gains")},
-        **{name: np.zeros(rows, np.int64) for name in ("earlier", "starts", "chosen", "columns", "held")},
+        **{name: np.zeros(rows, np.int64) for name in ("starts", "chosen", "columns", "held")},
         **{name: np.zeros((rows, 2), np.int64) for name in ("assignments", "moves")},
-        latest=np.zeros(_HASH_MASK + 1, np.int64),
+        gains=np.zeros(rows),
         numbers=np.zeros((NUMBER_LINES, rows)),
         indices=np.zeros((INDEX_LINES, rows), np.int64),
     )
 
 
 @subkernel
-def weigh(settings: Settings, minute: Minute, scarcity: float, work: Scratch) -> None:
-    """Work out what each pair would gain.
-
-    `gains` comes in as each pair's change in value, and `scarcity` multiplies what a bundle saves.
-    """
-    orders, pairs = minute.orders, minute.pairs
-    end = 0
-    for row in range(len(orders) + 1):
+def weigh(settings: Settings, minute: Minute, work: Scratch) -> None:
+    """`gains` comes in as each pair's change in its courier's value, and leaves as its whole gain."""
+    pairs, end = minute.pairs, 0
+    for row in range(len(minute.orders)):
         work.starts[row] = end
         while end < len(pairs) and pairs[end, Pair.ORDER_ROW] == row:
             work.columns[end] = int(pairs[end, Pair.COURIER_ROW])
             end += 1
-    _pair_up(settings, minute, scarcity, work)
-    for row in range(len(orders)):
+        work.starts[row + 1] = end
         _weigh_pairs(settings, minute, row, work)
 
 
@@ -100,46 +87,6 @@ def weigh(settings: Settings, minute: Minute, scarcity: float, work: Scratch) ->
 def choose(minute: Minute, work: Scratch) -> None:
     chosen = work.chosen[: len(minute.orders)]
     solve(work.starts, work.columns, work.gains, chosen, work.numbers, work.indices)
-
-
-@inlined
-def _pair_up(settings: Settings, minute: Minute, scarcity: float, work: Scratch) -> None:
-    """Fill `savings`. Of two orders that should share a courier, the one that is ready first leads."""
-    orders = minute.orders
-    for row in range(len(orders)):
-        work.latest[int(orders[row, Order.RESTAURANT]) & _HASH_MASK], work.savings[row] = UNASSIGNED, 0.0
-    for row in range(len(orders)):
-        if work.starts[row] == work.starts[row + 1]:
-            continue
-        courier = minute.couriers[work.columns[work.starts[row]]]
-        restaurant, slowness = (
-            int(orders[row, Order.RESTAURANT]) & _HASH_MASK,
-            minute.pace / courier[Courier.SPEED],
-        )
-        other = work.earlier[row] = work.latest[restaurant]
-        work.latest[restaurant] = row
-        best, partner = 0.0, UNASSIGNED
-        for _ in range(_LOOK_BACK if courier[Courier.CAPACITY] > 1 else 0):
-            if other == UNASSIGNED:
-                break
-            saving = _saving(settings, orders[row], orders[other], slowness, scarcity)
-            shares = orders[row, Order.RESTAURANT] == orders[other, Order.RESTAURANT]
-            if shares and saving > best and work.savings[other] == 0.0:
-                best, partner = saving, other
-            other = work.earlier[other]
-        if partner != UNASSIGNED:
-            leads = orders[row, Order.READY] < orders[partner, Order.READY]
-            work.savings[row], work.savings[partner] = (best, FOLLOWS) if leads else (FOLLOWS, best)
-
-
-@inlined
-def _saving(settings: Settings, one: Any, other: Any, minutes_per_metre: float, scarcity: float) -> float:
-    between = metres_between(one[Order.X], one[Order.Y], other[Order.X], other[Order.Y]) * minutes_per_metre
-    spared = max(one[Order.TRIP], other[Order.TRIP]) - between
-    detour = between - abs(one[Order.TRIP] - other[Order.TRIP])
-    gap = abs(one[Order.READY] - other[Order.READY])
-    gain = scarcity * (settings.bundle_gain + settings.bundle_trip_gain * spared)
-    return float(gain - detour - _STOP_MINUTES - settings.bundle_gap_cost * gap)
 
 
 @inlined
@@ -152,15 +99,14 @@ def _weigh_pairs(settings: Settings, minute: Minute, row: int, work: Scratch) ->
     ahead = order[Order.READY] - minute.now
     worth = settings.serve_gain + settings.rescue_gain * fading(room / settings.rescue_minutes)
     # The minutes that an order is already overdue are spent whoever takes it, so they are given back.
-    worth += max(work.savings[row], 0.0) + (order[Order.WEIGHT] + settings.age_gain) * max(-ahead, 0.0)
+    worth += (order[Order.WEIGHT] + settings.age_gain) * max(-ahead, 0.0)
     urgency = fading(max(ahead, 0.0) / settings.horizon_minutes)
     for index in range(work.starts[row], work.starts[row + 1]):
         pair = pairs[index]
         minutes = pair[Pair.FINISH] - couriers[work.columns[index], Courier.FREE_AT]
         cost = order[Order.WEIGHT] * pair[Pair.DELAY] + settings.drive_cost * pair[Pair.DRIVE]
         cost += settings.work_cost * minutes + settings.join_cost * pair[Pair.JOINS]
-        waits = work.savings[row] == FOLLOWS and not pair[Pair.JOINS]
-        work.gains[index] = 0.0 if waits else urgency * (worth - cost + work.gains[index])
+        work.gains[index] = urgency * (worth - cost + work.gains[index])
 
 
 @inlined

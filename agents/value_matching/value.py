@@ -1,0 +1,172 @@
+"""What a courier is worth, given where and when it will be free, the demand, and the other couriers.
+
+A courier covers each zone by its nearness to the hub. Cover has diminishing returns, so a place is worth
+the demand that it would cover and others do not. One layer stands for the next minutes, and one for later.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from courier_baselines.city.matching.plan import Minute, fading
+from courier_gym import CourierColumn as Courier
+from courier_gym import OrderColumn as Order
+from courier_gym import PairColumn as Pair
+from courier_gym import ZoneColumn as Zone
+from courier_gym import inlined, subkernel
+
+LAYERS = ("soon", "later")
+_USUAL_FORECAST = 20.0  # orders a quarter-hour; the demand power pivots on it
+
+
+class Layer(NamedTuple):
+    worth: float  # of covering one order a quarter-hour alone
+    reach_minutes: float  # of driving, over which cover falls off
+    saturation: float  # the cover at which a zone is half served
+    supply_minutes: float  # a courier who is free this far ahead gives half its cover
+    value_minutes: float  # and has half its value
+    shift_minutes: float  # one with this much of its shift left, likewise
+    demand_power: float  # worth grows as this power of the city's forecast
+    scarcity_power: float  # and of scarcity
+
+
+Layers = tuple[Layer, ...]
+
+
+class Time(NamedTuple):
+    minute_price: float  # of a minute of a courier's shift, at a scarcity of 1
+    overtime_minutes: float  # by which a courier's useful time outlasts its shift
+    refund_minutes: float  # of a job's time, which the order would take later anyway
+    move_cost: float  # of setting out for a hub
+    move_minute_cost: float
+
+
+class Field(NamedTuple):
+    """Scratch. The places are the couriers', then the orders' doors, then one courier's choices."""
+
+    shares: Any  # (zones,) of demand
+    hubs: Any  # (2, zones) x and y
+    supply: Any  # (layers, zones) cover
+    places: Any  # (2, places) x and y
+    own: Any  # (layers, places) the cover that the courier at a place gives
+    values: Any  # (layers, places)
+    scales: Any  # (layers, 2) each layer's worth now, and its reach in metres
+    targets: Any  # (places,) the zone of each hub among the places
+    drives: Any  # (places,) the minutes to it
+
+
+def empty_field(rows: int, zones: int) -> Field:
+    layers, places = len(LAYERS), rows + zones + 1
+    return Field(
+        shares=np.zeros(zones),
+        hubs=np.zeros((2, zones)),
+        supply=np.zeros((layers, zones)),
+        places=np.zeros((2, places)),
+        own=np.zeros((layers, places)),
+        values=np.zeros((layers, places)),
+        scales=np.zeros((layers, 2)),
+        targets=np.zeros(places, np.int64),
+        drives=np.zeros(places),
+    )
+
+
+@subkernel
+def survey(layers: Layers, minute: Minute, forecast: float, scarcity: float, field: Field) -> None:
+    """Add up the cover, and value the places where couriers and orders end."""
+    couriers, orders, speed = minute.couriers, minute.orders, 0.0
+    for row in range(len(minute.zones)):
+        field.hubs[0, row], field.hubs[1, row] = minute.zones[row, Zone.X], minute.zones[row, Zone.Y]
+    for row in range(len(couriers)):
+        field.places[0, row], field.places[1, row] = couriers[row, Courier.X], couriers[row, Courier.Y]
+        speed += couriers[row, Courier.SPEED] / len(couriers)
+    for row in range(len(orders)):
+        place = len(couriers) + row
+        field.places[0, place], field.places[1, place] = orders[row, Order.X], orders[row, Order.Y]
+    for index in range(len(layers)):
+        layer = layers[index]
+        worth = layer.worth * _USUAL_FORECAST * (forecast / _USUAL_FORECAST + 0.05) ** layer.demand_power
+        field.scales[index, 0] = worth * scarcity**layer.scarcity_power
+        field.scales[index, 1] = layer.reach_minutes * speed / minute.pace
+        for row in range(len(minute.zones)):
+            field.supply[index, row] = 0.0
+        for row in range(len(couriers)):
+            courier = couriers[row]
+            field.own[index, row] = _presence(
+                layer, minute.now, courier[Courier.FREE_AT], courier[Courier.OFF]
+            )
+            add_cover(field, index, row, field.own[index, row])
+        for place in range(len(couriers), len(couriers) + len(orders)):
+            field.own[index, place] = 0.0
+        value_places(layer, field, index, 0, len(couriers) + len(orders))
+
+
+@inlined
+def _presence(layer: Layer, now: float, free_at: float, off: float) -> float:
+    return fading((free_at - now) / layer.supply_minutes) * _shift_share(layer, off - free_at)
+
+
+@inlined
+def _shift_share(layer: Layer, minutes_left: float) -> float:
+    return max(minutes_left, 0.0) / (max(minutes_left, 0.0) + layer.shift_minutes)
+
+
+@inlined
+def _nearness(east: float, north: float, per_square_metre: float) -> float:
+    root = 1.0 / (1.0 + (east * east + north * north) * per_square_metre)
+    return root * root
+
+
+@inlined
+def add_cover(field: Field, layer: int, place: int, amount: float) -> None:
+    x, y, falloff = field.places[0, place], field.places[1, place], field.scales[layer, 1] ** -2
+    supply, hub_x, hub_y = field.supply[layer], field.hubs[0], field.hubs[1]
+    for zone in range(len(supply)):
+        supply[zone] += amount * _nearness(hub_x[zone] - x, hub_y[zone] - y, falloff)
+
+
+@inlined
+def value_places(layer: Layer, field: Field, index: int, start: int, end: int) -> None:
+    """What a courier at each place adds to the share of demand that is served, beside all the others."""
+    x, y = field.places[0][start:end], field.places[1][start:end]
+    own, values, falloff = (
+        field.own[index][start:end],
+        field.values[index][start:end],
+        field.scales[index, 1] ** -2,
+    )
+    for place in range(len(values)):
+        values[place] = 0.0
+    for zone in range(len(field.shares)):
+        hub_x, hub_y = field.hubs[0, zone], field.hubs[1, zone]
+        crowd = layer.saturation + field.supply[index, zone]
+        stake = field.scales[index, 0] * field.shares[zone] * (1.0 + layer.saturation)
+        for place in range(len(values)):
+            near = _nearness(x[place] - hub_x, y[place] - hub_y, falloff)
+            others = crowd - own[place] * near
+            values[place] += stake * near / (others * (others + near))
+
+
+@inlined
+def cover_value(layers: Layers, field: Field, place: int, wait: float, left: float) -> float:
+    """Of being free at a place `wait` minutes from now, with `left` minutes of the shift to go then."""
+    value = 0.0
+    for index in range(len(layers)):
+        layer = layers[index]
+        value += field.values[index, place] * fading(wait / layer.value_minutes) * _shift_share(layer, left)
+    return value
+
+
+@subkernel
+def value_pairs(
+    layers: Layers, time: Time, minute: Minute, scarcity: float, field: Field, gains: Any
+) -> None:
+    """Fill in how much each pair changes its courier's value."""
+    for index in range(len(minute.pairs)):
+        pair = minute.pairs[index]
+        row, finish = int(pair[Pair.COURIER_ROW]), pair[Pair.FINISH]
+        free_at, off = minute.couriers[row, Courier.FREE_AT], minute.couriers[row, Courier.OFF]
+        end = len(minute.couriers) + int(pair[Pair.ORDER_ROW]) if pair[Pair.LAST_STOP] else row
+        before = cover_value(layers, field, row, free_at - minute.now, off - free_at)
+        after = cover_value(layers, field, end, finish - minute.now, off - finish)
+        last = off + time.overtime_minutes
+        spent = min(finish, last) - min(free_at, last) - time.refund_minutes
+        gains[index] = after - before - scarcity * time.minute_price * spent
