@@ -1,6 +1,10 @@
-"""Exact returns on the two zone presets. It trains the learners, and ships their seed 0."""
+"""Exact returns on the zone presets: python benchmarks/allocation.py [PRESET]
+
+It trains the learners, and saves their seed 0 as the weights that ship.
+"""
 
 import itertools
+import sys
 from types import SimpleNamespace
 
 import gymnasium as gym
@@ -30,17 +34,17 @@ def best_tuned_rule(**settings) -> float:
     """The best of 72 short rules, picked on the very scenario that it is scored on."""
     env = gym.make(ENV, **settings).unwrapped
 
-    def rule(weight, rush_power, travel_power, base):
+    def rule(queue_power, weight, rush_power, travel_power, base):
         def act(obs, info):
             seen = courier_gym.ZoneObservation.of(obs)
-            orders = seen.waiting + weight * seen.forecast**rush_power + 1e-6
+            orders = seen.waiting**queue_power + weight * seen.forecast**rush_power + 1e-6
             return (
                 orders * (base + env.waiting_costs) / (1 + env.travel[seen.position]) ** travel_power
             ).argmax()
 
         return SimpleNamespace(act=act)
 
-    grid = itertools.product((0.1, 0.3, 0.6, 1), (1, 2), (0.5, 1, 2), (0, 5, 100))
+    grid = itertools.product((0.5, 1), (0.05, 0.1, 0.3), (1, 2), (1, 1.4, 2), (0, 5))
     return max(exact_return(env, rule(*choice)) for choice in grid)
 
 
@@ -81,5 +85,6 @@ def lunch_and_dinner() -> None:
 
 
 if __name__ == "__main__":
-    two_zones()
-    lunch_and_dinner()
+    tables = {"two-zones": two_zones, "lunch-and-dinner": lunch_and_dinner}
+    for name in sys.argv[1:] or tables:
+        tables[name]()

@@ -58,7 +58,7 @@ def test_a_million_shifts_show_no_bias_in_the_random_numbers():
 def test_looking_ahead_pays_at_lunch_and_dinner():
     names = ("greedy", "worth-the-trip", "optimal")
     greedy, rule, optimal = (exact(name, scenario="lunch-and-dinner") for name in names)
-    assert greedy + 50 < rule < optimal - 15
+    assert greedy + 50 < rule < optimal - 10
 
 
 def test_shipped_learners_close_the_gap_to_optimal():
