@@ -14,12 +14,13 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from common import publish
+from common import data_folder, publish
 
 import courier_gym
 from courier_gym import couriers_v0
 
-DISPATCH = "CourierDispatch-v0"
+DISPATCH, FLEET = "CourierDispatch-v0", "CourierFleet-v0"
+MATCHERS = ("matching", "value-matching")
 ROUNDS = 3
 Job = Callable[[], dict[str, float]]  # returns what it got done, and its "seconds" if only a part counts
 RNG = np.random.default_rng(0)
@@ -185,24 +186,44 @@ def ratios() -> list[dict[str, str]]:
     ]
 
 
-def metropolis_day() -> dict[str, Any]:
-    """In a process of its own, from the making of the env to the measures. The kernels are compiled."""
-    start = time.perf_counter()
-    env = gym.make(DISPATCH, scenario="metropolis")
-    agent, (obs, info), terminated = courier_gym.make_agent("earliest-pickup", env), env.reset(seed=0), False
+def play_day(env: Any, name: str) -> int:
+    agent, (obs, info), terminated = courier_gym.make_agent(name, env), env.reset(seed=0), False
     while not terminated:
         obs, _, terminated, _, info = env.step(agent.act(obs, info))
-    orders = env.unwrapped.metrics()["orders"]
+    return int(env.unwrapped.metrics()["orders"])
+
+
+def metropolis_day(env_id: str, name: str) -> dict[str, Any]:
+    """In a process of its own, from the making of the env to the measures. The kernels are compiled."""
+    start = time.perf_counter()
+    orders = play_day(gym.make(env_id, scenario="metropolis"), name)
     return {
-        "A `metropolis` day": "Dispatch, `earliest-pickup`",
+        "A `metropolis` day": f"`{env_id}`, `{name}`",
         "Orders": f"{orders:,}",
         "Seconds": f"{time.perf_counter() - start:.1f}",
         "Peak memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }
 
 
+def matchers() -> list[dict[str, str]]:
+    """Every Grubhub day once, through `gym.make`, with the resets and the agent's time."""
+    envs = [gym.make(FLEET, scenario=folder) for folder in sorted((data_folder() / "grubhub").glob("*/"))]
+    rows = []
+    for name in MATCHERS:
+        start = time.perf_counter()
+        orders = sum(play_day(env, name) for env in envs)
+        rows.append(
+            {"Agent": f"`{name}`", "Orders a second": f"{orders / (time.perf_counter() - start):,.0f}"}
+        )
+    return rows
+
+
 if __name__ == "__main__":
-    dispatch(is_random=False, days=1)()
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        publish("metropolis-speed", [pool.submit(metropolis_day).result()])
+    players, days = [(DISPATCH, "earliest-pickup"), *((FLEET, name) for name in MATCHERS)], []
+    for env_id, name in players:
+        play_day(gym.make(env_id, scenario="tiny"), name)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            days.append(pool.submit(metropolis_day, env_id, name).result())
+    publish("metropolis-speed", days)
+    publish("matching-speed", matchers())
     publish("city-speed", ratios())

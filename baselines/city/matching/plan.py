@@ -97,9 +97,9 @@ def _weigh_pairs(settings: Settings, minute: Minute, row: int, work: Scratch) ->
         last = min(couriers[work.columns[index], Courier.OFF], order[Order.LAST_PICKUP])
         room = max(room, last - pairs[index, Pair.PICKUP])
     ahead = order[Order.READY] - minute.now
-    worth = settings.serve_gain + settings.rescue_gain * fading(room / settings.rescue_minutes)
     # The minutes that an order is already overdue are spent whoever takes it, so they are given back.
-    worth += (order[Order.WEIGHT] + settings.age_gain) * max(-ahead, 0.0)
+    worth = order[Order.WEIGHT] * (settings.serve_gain + (1.0 + settings.age_gain) * max(-ahead, 0.0))
+    worth += max(order[Order.WEIGHT], 1.0) * settings.rescue_gain * fading(room / settings.rescue_minutes)
     urgency = fading(max(ahead, 0.0) / settings.horizon_minutes)
     for index in range(work.starts[row], work.starts[row + 1]):
         pair = pairs[index]
