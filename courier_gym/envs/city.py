@@ -7,9 +7,10 @@ import numpy as np
 from courier_gym.draws import first_key
 from courier_gym.envs.core import Episodes
 from courier_gym.errors import CourierGymError
-from courier_gym.parameters import check_number, parameters_of, with_settings
+from courier_gym.parameters import check_number
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import load_city
+from courier_gym.scenarios.settings import changed_city, city_parameters
 from courier_gym.sim.city import measures, records
 from courier_gym.sim.city.fleet_view import fleet_tables
 from courier_gym.sim.city.score import cost_parts
@@ -39,7 +40,7 @@ class CityEpisodes(Episodes):
     ) -> None:
         super().__init__(count, split)
         self.candidates: int = check_number("candidates", candidates, 1, MOST_CANDIDATES, whole=True)
-        self.city = city = with_settings(load_city(scenario), settings, self.own_arguments)
+        self.city = city = changed_city(load_city(scenario), settings, self.own_arguments)
         if city.fleet_range and city.what_if.fleet is None and city.what_if.fleet_scale != 1:
             fewest, most = min(city.fleet_range), max(city.fleet_range)
             raise CourierGymError(
@@ -60,7 +61,7 @@ class CityEpisodes(Episodes):
         self.simulation.start(index, self.dealer.deal(key, seed + played), key)
 
     def parameters(self) -> dict[str, Any]:
-        return {"candidates": self.candidates, **parameters_of(self.city)}
+        return {"candidates": self.candidates, **city_parameters(self.city)}
 
     def metrics(self, index: int) -> dict[str, float]:
         return measures.metrics(self.simulation, index)

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from courier_gym.draws import first_key
-from courier_gym.parameters import check_number, with_settings
+from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import Day
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import load_city
+from courier_gym.scenarios.settings import changed_city
 from courier_gym.sim.city.records import order_table
 from courier_gym.sim.city.simulation import play_day
 from courier_gym.storage import Array
@@ -28,7 +29,7 @@ def simulate_log(
 
     `settings` are the scenario's parameters, as for `gym.make`.
     """
-    city = with_settings(load_city(scenario), settings)
+    city = changed_city(load_city(scenario), settings)
     dealer, key = Dealer(city, "train"), first_key(seed, "train")
     orders, shifts = [], []
     date = _FIRST_MONDAY - datetime.timedelta(1)

@@ -9,7 +9,7 @@ from city_views import COURIERS, DISPATCH, FLEET, REPOSITION, Game
 from courier_gym import FLEET_COLUMNS
 from courier_gym.envs.couriers import STATE_OF_COURIER, STATE_OF_ZONE
 from courier_gym.evaluation.registry import registered_agents
-from courier_gym.parameters import parameters_of
+from courier_gym.scenarios.settings import city_parameters
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {DISPATCH: "dispatch", REPOSITION: "reposition", FLEET: "fleet", COURIERS: "couriers"}
@@ -31,18 +31,9 @@ def shown(value):
     return str(value).lower() if value is None or isinstance(value, bool) else f"{value:g}"
 
 
-def city_parameters():
-    city = Game(DISPATCH).env.core.city
-    return {
-        name: value
-        for name, value in parameters_of(city).items()
-        if name not in parameters_of(city.one_courier)
-    }
-
-
 def test_every_parameter_is_listed_with_its_default():
     assert second_cells(section("city", "Parameters")) == {
-        name: shown(value) for name, value in city_parameters().items()
+        name: shown(value) for name, value in city_parameters(Game(DISPATCH).env.core.city).items()
     }
 
 

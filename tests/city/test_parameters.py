@@ -42,7 +42,7 @@ def day(scenario="dinner-rush", seed=0, **settings):
         # o2 goes to c2, which is there at 627; o3 then waits for c1, which is free at 626 and 23 minutes off.
         ({"capacity": 1}, [624, 648, 663]),
         # In a downpour every trip takes twice as long, but only under traffic.
-        ({"rain": 1, "rain_slowdown": 1}, [626, 635, 634]),
+        ({"rain": 1, "rain_slowdown": 1, "traffic": False}, [626, 635, 634]),
         ({"rain": 1, "rain_slowdown": 1, "traffic": True, "travel_noise": 0}, [636, 650, 657]),
         (C2_STAYS_EAST, [626, 635, 634]),
         ({"pickup_limit": True, "max_pickup_km": 1.4}, [626, 635, np.nan]),
@@ -79,6 +79,20 @@ def test_a_number_counts_only_while_its_switch_is_on(name, switch):
 
     halved = {name: getattr(courier_gym.load_scenario("dinner-rush").rules, name) / 2}
     assert cost(False) == cost(False, **halved) != cost(True) != cost(True, **halved)
+
+
+@pytest.mark.parametrize(("name", "switch"), NEEDS_SWITCH.items())
+def test_a_number_whose_switch_the_scenario_has_off_is_refused(name, switch, town):
+    halved = getattr(courier_gym.load_scenario(town).rules, name) / 2
+    with pytest.raises(CourierGymError, match=f"{name} needs {switch}=true"):
+        Game(DISPATCH, scenario=town, **{name: halved})
+
+
+def test_arguments_that_nothing_would_read_are_refused():
+    with pytest.raises(CourierGymError, match="CourierAllocation-v0 alone"):
+        Game(DISPATCH, scenario="tiny", step_minutes=5)
+    with pytest.raises(CourierGymError, match="set replay=false"):
+        Game(DISPATCH, scenario="tiny", replay=True, day_spread=0.5)
 
 
 def test_kitchens_are_late_as_often_and_as_long_as_set():
