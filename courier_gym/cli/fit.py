@@ -14,9 +14,9 @@ def command(
     couriers: CouriersOption = None,
     column: ColumnOption = None,
     timezone: Annotated[
-        str | None,
-        typer.Option(metavar="ZONE", help="Local time, such as Europe/Helsinki, for a log in UTC."),
+        str | None, typer.Option(metavar="ZONE", help="The city's time zone, such as Europe/Helsinki.")
     ] = None,
+    utc: Annotated[bool, typer.Option("--utc", help="Times without an offset are UTC, not local.")] = False,
     near: NearOption = None,
     dates: DatesOption = None,
     zones: Annotated[int | None, typer.Option(metavar="N", help="How many zones to draw.")] = None,
@@ -40,6 +40,7 @@ def command(
             couriers=couriers or (),
             columns=parse_columns(column or []),
             timezone=timezone,
+            utc=utc,
             near=parse_near(near) if near else None,
             dates=dates,
             zones=zones,

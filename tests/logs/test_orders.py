@@ -102,6 +102,7 @@ def test_newer_orders_are_read_like_the_fitted_ones(orders, tmp_path):
         ({"columns": {"plaecd": "aika"}}, "Did you mean 'placed'"),
         ({"columns": {"placed": "aiak"}}, "Did you mean 'aika'"),
         ({"columns": {"placed": "aika", "ready": "aika"}}, "named for two fields"),
+        ({"utc": True}, "needs the city's --timezone"),
         ({"timezone": "Europe/Helsinky"}, "Did you mean 'Europe/Helsinki'"),
         ({"dates": "dayfirst"}, "Did you mean 'day-first'"),
     ],
@@ -144,7 +145,7 @@ def test_preparation_is_a_length_of_time_or_nothing(orders):
 
 
 def test_wolt(data):
-    log = read_log(data / "wolt" / "orders_autumn_2020.csv", timezone="Europe/Helsinki")
+    log = read_log(data / "wolt" / "orders_autumn_2020.csv", timezone="Europe/Helsinki", utc=True)
     assert (len(log.orders), len(log.days), log.skipped_counts) == (18_706, 61, {})
     assert log.ignored == ("ACTUAL_DELIVERY_MINUTES - ESTIMATED_DELIVERY_MINUTES",)
     assert log.orders.loc[0, ["placed", "estimate", "delivered"]].tolist() == [9 * 60 + 7, 29, 10]

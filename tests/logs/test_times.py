@@ -44,7 +44,6 @@ def test_date_spellings(orders, assert_same, spelling):
     "spell",
     [
         in_utc,
-        lambda times: in_utc(times).dt.tz_localize(None),
         lambda times: in_utc(times).dt.strftime("%Y-%m-%dT%H:%MZ"),
         lambda times: in_utc(times).dt.tz_convert("America/St_Johns").astype(str),
         lambda times: in_utc(times).dt.as_unit("s").astype("int64"),
@@ -55,6 +54,14 @@ def test_date_spellings(orders, assert_same, spelling):
 )
 def test_time_zones_and_numbers(orders, assert_same, spell):
     assert_same(read_log(respelled(orders, spell), timezone=HELSINKI), read_log(orders))
+
+
+def test_times_without_an_offset_are_local_unless_said_to_be_utc(orders, assert_same):
+    bare = respelled(orders, lambda times: in_utc(times).dt.tz_localize(None))
+    assert_same(read_log(bare, timezone=HELSINKI), read_log(bare))
+    converted = read_log(bare, timezone=HELSINKI, utc=True)
+    assert_same(converted, read_log(orders))
+    assert_same(read_log(bare, like=converted.reading), converted)
 
 
 def test_a_delivery_across_the_change_to_summer_time_keeps_its_length(orders):

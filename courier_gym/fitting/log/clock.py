@@ -18,7 +18,9 @@ from courier_gym.tables import numbers, words_of
 class Clock:
     """Reads the time columns of a log and of its shifts, all by the same conventions."""
 
-    def __init__(self, timezone: str | None, bare_times_are_utc: bool | None, calendar: Calendar) -> None:
+    def __init__(self, timezone: str | None, bare_times_are_utc: bool, calendar: Calendar) -> None:
+        if bare_times_are_utc and timezone is None:
+            raise CourierGymError("--utc needs the city's --timezone, such as Europe/Helsinki.")
         self.timezone = None if timezone is None else _zone_name(timezone)
         self.bare_times_are_utc = bare_times_are_utc
         self.calendar = calendar
@@ -62,8 +64,8 @@ class Clock:
         if self.timezone is None:
             self._check_offsets(times.offsets[known & ~bare], bool(bare.any()))
             return times
-        if bare.any() and self.bare_times_are_utc is None:
-            self.bare_times_are_utc = self._look_like_utc(times.seconds[bare])
+        if bare.any() and not self.bare_times_are_utc:
+            self.notes.append("Times without an offset were read as local time. If they are UTC, add --utc.")
         moved = known if self.bare_times_are_utc else known & ~bare
         utc = (times.seconds - np.nan_to_num(times.offsets))[moved]
         seconds, offsets = times.seconds.copy(), times.offsets.copy()
@@ -84,21 +86,6 @@ class Clock:
     def _from_utc(self, seconds: Array) -> Array:
         local = pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC").tz_convert(self.timezone)
         return local.tz_localize(None).to_numpy("datetime64[s]").astype(np.float64)
-
-    def _look_like_utc(self, seconds: Array) -> bool:
-        """A time without an offset is UTC, unless that would move orders into the dead of night."""
-        as_local, as_utc = (
-            np.mean(abs(clock % DAY / 3600 - 4) < 3) for clock in (seconds, self._from_utc(seconds))
-        )
-        are_utc = bool(as_utc <= as_local)
-        self.notes.append(
-            f"Times without an offset were read as UTC and moved to {self.timezone}. "
-            "If they were local already, leave out --timezone."
-            if are_utc
-            else f"Times without an offset were taken to be in {self.timezone} already: "
-            "as UTC, more orders would fall between 01:00 and 07:00."
-        )
-        return are_utc
 
     def _check_offsets(self, offsets: Array, some_have_none: bool) -> None:
         if not len(offsets):

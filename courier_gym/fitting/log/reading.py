@@ -30,6 +30,7 @@ def read_log(
     couriers: Sources | None = None,
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
+    utc: bool = False,
     near: Sequence[float] | None = None,
     dates: str | None = None,
     like: Reading | None = None,
@@ -47,7 +48,8 @@ def read_log(
 
     earlier, named = like or Reading(()), dict(columns or {})
     check_fields(named)
-    clock = Clock(timezone or earlier.timezone, earlier.bare_times_are_utc, Calendar(dates, earlier.dates))
+    calendar = Calendar(dates, earlier.dates)
+    clock = Clock(timezone or earlier.timezone, utc or earlier.bare_times_are_utc, calendar)
 
     def files(given: Sources | None, fields: Fields) -> Iterator[File]:
         return (read_file(source, fields, named, earlier.columns) for source in listed(given))
@@ -78,9 +80,7 @@ def read_log(
         restaurant_names,
         tuple(map(logged_day, days.tolist())),
         shifts,
-        Reading(
-            origin, clock.timezone, clock.bare_times_are_utc, clock.calendar.order, earlier.columns | named
-        ),
+        Reading(origin, clock.timezone, clock.bare_times_are_utc, calendar.order, earlier.columns | named),
         matched={field: header for part in all_rows for field, header in part.matched.items()},
         ignored=tuple(dict.fromkeys(header for part in all_rows for header in part.ignored())),
         skipped=pd.concat((part.skipped_rows() for part in all_rows), ignore_index=True),

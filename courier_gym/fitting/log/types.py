@@ -14,7 +14,7 @@ class Reading:
 
     origin: tuple[float, ...]  # latitude and longitude of the point (0, 0)
     timezone: str | None = None
-    bare_times_are_utc: bool | None = None  # of times without an offset; None where it never came up
+    bare_times_are_utc: bool = False  # of times without an offset, which are otherwise local
     dates: str | None = None  # the order of day, month and year, where the spelling leaves it open
     columns: dict[str, str] = field(default_factory=dict)  # those that the user named
 
