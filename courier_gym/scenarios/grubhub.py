@@ -23,6 +23,7 @@ _PARAMETERS = {
     "pay_per_hour": "guaranteed pay per hour",
 }
 _INSTANCE_NAME = re.compile(r"(\d)[or]\d+t\d+s\dp\d+")  # the first digit is the real day
+_TOTALS = ("total", "totals", "grand total", "sum")
 _LATEST_MINUTE = 2 * DAY_MINUTES
 _FARTHEST_METRES = 10_000_000
 
@@ -60,9 +61,11 @@ def read_instance(folder: Path) -> City:
 
 
 def _map(table: pd.DataFrame) -> CityMap:
+    names = _ids(table, "restaurant")
+    _refuse(table, np.isin(np.char.lower(names), _TOTALS), "a row of totals is no restaurant")
     points = np.column_stack(_position(table))
     zones = find_zones(points, round(2 * math.sqrt(len(points))))
-    return CityMap(points, zones.of_points, zones.hubs, restaurant_names=_ids(table, "restaurant"))
+    return CityMap(points, zones.of_points, zones.hubs, restaurant_names=names)
 
 
 def _orders(table: pd.DataFrame, city_map: CityMap, rules: Rules) -> Array:

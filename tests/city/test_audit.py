@@ -92,6 +92,7 @@ def test_no_solution_is_written_in_mid_day(town, tmp_path):
         ({"couriers": [("c1", 0, 0, 600, 700)] * 2}, "line 3: this courier was listed before"),
         ({"couriers": [("c1", 0, 0, 600, 599)]}, "off_time is before on_time"),
         ({"terms": (0, 4, 4, 30, 90, 10, 15)}, "meters_per_minute must be from 1"),
+        ({"restaurants": [("r1", 0, 0), ("r2", 9, 0), ("Total", 9, 0)]}, "line 4: a row of totals"),
         ({"restaurants": []}, "restaurants.txt"),
     ],
 )
