@@ -12,7 +12,7 @@ from typer import Option
 from courier_gym.cli.options import (
     JsonOption,
     SeedOption,
-    check_writable,
+    check_output,
     print_json,
     progress_bar,
     setting_lists,
@@ -60,11 +60,12 @@ def command(
     from courier_gym.evaluation.evaluate import evaluate
 
     lists = setting_lists(settings)
-    check_writable(report, csv)
+    check_output("--report", report, ".html")
+    check_output("--csv", csv, ".csv")
     # What an agent prints must not get into the JSON.
     with contextlib.redirect_stdout(sys.stderr), progress_bar("Playing") as progress:
         evaluation = evaluate(
-            env or ("CourierDispatch-v0" if suite or scenarios else "CourierAllocation-v0"),
+            env or _usual_env(scenarios or [], suite),
             agents,
             scenario=scenarios and [match for scenario in scenarios for match in _matches(scenario)],
             episodes=episodes,
@@ -87,6 +88,15 @@ def command(
         print(evaluation, flush=True)
     with contextlib.redirect_stdout(sys.stderr):
         _write_files(evaluation, report, csv)
+
+
+def _usual_env(scenarios: list[str], suite: str | None) -> str:
+    from courier_gym.scenarios.datasets import DATASETS
+    from courier_gym.scenarios.zone_presets import ZONE_PRESETS
+
+    if not suite and all(scenario in ZONE_PRESETS for scenario in scenarios):
+        return "CourierAllocation-v0"
+    return "BanditClassification-v0" if set(scenarios) & set(DATASETS) else "CourierDispatch-v0"
 
 
 def _matches(scenario: str) -> list[str]:

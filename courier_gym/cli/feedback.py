@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from courier_gym.cli.options import JsonOption, SeedOption, print_json
-from courier_gym.errors import CourierGymError
+from courier_gym.cli.options import JsonOption, SeedOption, check_output, print_json
 
 _DEMO = "three-groups, two-columns, twelve-tries or bad-start. By default, all four."
 
@@ -24,11 +23,10 @@ def command(
     ] = None,
 ) -> None:
     """Learn the same points from labels, from nothing and from rewards."""
-    if out is not None and out.suffix.lower() not in (".gif", ".html", ".htm"):
-        raise CourierGymError(f"--out must end in .gif or .html, not {out.name!r}.")
     from courier_gym.evaluation.feedback.lesson import run_lesson
     from courier_gym.scenarios.demos import DEMOS
 
+    check_output("--out", out, ".gif", ".html")
     lessons = [run_lesson(name, seed, tries, epsilon) for name in (DEMOS if demo is None else [demo])]
     if out is not None:
         from courier_gym.display.feedback_gif import write_gif

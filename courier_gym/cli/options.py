@@ -60,11 +60,16 @@ def env_kwargs(scenario: str | None, pairs: list[str] | None) -> dict[str, Any]:
     return kwargs
 
 
-def check_writable(*paths: Path | None) -> None:
-    """Fail before the work, rather than after it, where an output file cannot be written."""
-    for path in filter(None, paths):
-        with contextlib.suppress(typer.Abort), whole_file(path):
-            raise typer.Abort
+def check_output(option: str, path: Path | None, *endings: str) -> None:
+    """Fail before the work where a file cannot be written. The ending keeps a slip from replacing a log."""
+    if path is None:
+        return
+    if endings and path.suffix.casefold() not in endings:
+        raise CourierGymError(
+            f"{option} must end in {' or '.join(endings)}, as in {path.stem or 'out'}{endings[0]}."
+        )
+    with contextlib.suppress(typer.Abort), whole_file(path):
+        raise typer.Abort
 
 
 def print_json(value: Any) -> None:

@@ -10,7 +10,7 @@ from courier_gym.cli.options import (
     ScenarioOption,
     SeedOption,
     SetOption,
-    check_writable,
+    check_output,
     env_kwargs,
 )
 
@@ -29,7 +29,7 @@ def command(
     from courier_gym.evaluation.offline.recording import record_decisions
     from courier_gym.tables import write_csv
 
-    check_writable(out)
+    check_output("--out", out, ".csv")
     log = record_decisions(
         env, agent, episodes=episodes, seed=seed, epsilon=epsilon, **env_kwargs(scenario, settings)
     )

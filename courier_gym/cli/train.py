@@ -11,11 +11,12 @@ from courier_gym.cli.options import (
     ScenarioOption,
     SeedOption,
     SetOption,
-    check_writable,
+    check_output,
     env_kwargs,
     progress_bar,
 )
 from courier_gym.envs.catalog import ENVS
+from courier_gym.errors import CourierGymError
 
 
 def command(
@@ -31,7 +32,8 @@ def command(
     from courier_gym.evaluation.training import setting_words, train
 
     kwargs = env_kwargs(scenario, settings)
-    check_writable(out)
+    check_output("--out", out)
+    _check_replaceable(out)
     with progress_bar(f"Training {agent}") as progress:
         weights = train(agent, env, seed=seed, steps=steps, progress=progress, **kwargs)
     weights.save(out)
@@ -41,3 +43,14 @@ def command(
     if env in ENVS:
         judge = shlex.join(["courier-gym", "bench", env, *setting_words(kwargs), "--agent", str(out)])
         print(f"Judge it: {judge}")
+
+
+def _check_replaceable(path: Path) -> None:
+    """Weights may have any ending, so it is the contents that tell them from a user's other files."""
+    from courier_gym.evaluation.weights import Weights
+
+    if path.exists() and path.stat().st_size:
+        try:
+            Weights.load(path)
+        except CourierGymError:
+            raise CourierGymError(f"will not replace {path}: `train` did not write it.") from None

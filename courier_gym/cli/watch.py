@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from courier_gym.cli.options import EnvArgument, ScenarioOption, SetOption, env_kwargs
+from courier_gym.cli.options import EnvArgument, ScenarioOption, SetOption, check_output, env_kwargs
 from courier_gym.errors import CourierGymError
 
 _CITY_FRAME_MS, _STEP_FRAME_MS = 100, 400
@@ -35,10 +35,7 @@ def command(
     from courier_gym.parameters import check_number
     from courier_gym.storage import whole_file
 
-    if out.suffix.casefold() != ".gif":
-        raise CourierGymError(f"--out must end in .gif, as in {out.stem or 'day'}.gif.")
-    if env == "Couriers-v0":
-        raise CourierGymError("the agents of Couriers-v0 are those of CourierReposition-v0: watch that.")
+    check_output("--out", out, ".gif")
     watched = entrant(agent, check_env_id(env))
     if not is_city(watched.env_id) and (start or end):
         raise CourierGymError(f"--from and --to are for the clock of a city, and {env} has none.")

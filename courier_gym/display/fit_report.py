@@ -57,7 +57,7 @@ def write_fit_report(fitted: FittedCity, path: Path) -> None:
         section(
             "Measured and assumed",
             tag("ul", *map(_estimate_item, fitted.estimates)),
-            f"In CourierAllocation-v0: {fitted.one_courier}",
+            str(fitted.one_courier),
         ),
         section(
             "Models",

@@ -44,6 +44,11 @@ def register_envs() -> None:
 
 def check_env_id(env_id: str) -> str:
     env_id = env_id.removeprefix("courier_gym:")
+    if env_id == "Couriers-v0":
+        raise CourierGymError(
+            "Couriers-v0 is PettingZoo's, from courier_gym.couriers_v0. "
+            "Its agents are those of CourierReposition-v0: name that."
+        )
     if env_id not in ENVS:
         raise unknown("environment", env_id, ENVS)
     return env_id

@@ -105,9 +105,8 @@ def _fleets_that_fit(city: Any, given: dict[str, Any]) -> list[dict[str, Any]]:
     ):
         return [{}]
     own = check_number("extra_prep_minutes", given.get("extra_prep_minutes", 0), -60, 120, whole=True)
-    prep = city.fleet_range_prep or [0] * len(city.fleet_range)
-    fleets = dict(zip(city.fleet_range, prep, strict=True))
-    return [{"fleet": fleet, "extra_prep_minutes": own + minutes} for fleet, minutes in fleets.items()]
+    fleets = zip(city.fleet_range, city.fleet_range_prep, strict=True)
+    return [{"fleet": fleet, "extra_prep_minutes": own + minutes} for fleet, minutes in fleets]
 
 
 def _usual_episodes(env_id: str, scenario_name: str) -> int:

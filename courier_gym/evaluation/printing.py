@@ -42,7 +42,7 @@ def sweeps(rows: Sequence[Result]) -> list[list[Result]]:
 def range_title(first: FleetRange) -> str:
     return (
         f"{first.scenario}: the log fits any fleet of {first.fleets[0]:,} to {first.fleets[1]:,} shifts a "
-        "day, so a what-if on the fleet is a range. Set `fleet` to the true number for one answer."
+        "day, so a what-if on the fleet is a range. For one answer, set fleet to the true number."
     )
 
 
@@ -87,4 +87,4 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
     if "suite" in evaluation.made_by:
         yield "The built-in agents' episodes ship with the suite, and were timed on another machine."
     if evaluation.left_out:
-        yield f"Left out where they cannot play: {', '.join(evaluation.left_out)}. Name one to see why."
+        yield f"Untrained or unable to play here: {', '.join(evaluation.left_out)}. Name one to see why."

@@ -21,7 +21,7 @@ def registered_agents() -> tuple[AgentSpec, ...]:
 def agents_for(env_id: str) -> dict[str, AgentSpec]:
     found: dict[str, AgentSpec] = {}
     for spec in registered_agents():
-        if env_id in spec.env_ids or ANY_ENV in spec.env_ids:
+        if env_id in spec.env_ids or (ANY_ENV in spec.env_ids and env_id not in ENVS):
             found.setdefault(spec.name, spec)
     return found
 

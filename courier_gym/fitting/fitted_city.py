@@ -45,8 +45,10 @@ class FittedCity:
         ]
         if log.ignored:
             lines.append(f"Not used: {', '.join(log.ignored)}.")
-        for kind, counts in (("orders", log.skipped_counts), ("shifts", log.skipped_shift_counts)):
-            lines += [f"Skipped {count:,} {kind}: {reason}." for reason, count in counts.items()]
+        for kind, counts in (("order", log.skipped_counts), ("shift", log.skipped_shift_counts)):
+            lines += [
+                f"Skipped {count:,} {kind}{'s' * (count != 1)}: {why}." for why, count in counts.items()
+            ]
         return [*lines, *log.notes]
 
     def model_tables(self) -> list[tuple[str, Rows]]:

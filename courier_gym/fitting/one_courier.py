@@ -29,7 +29,7 @@ class OneCourierFit:
 
     def __str__(self) -> str:
         return (
-            f"With steps of {self.one_courier.step_minutes:g} minutes and "
+            f"In CourierAllocation-v0, with steps of {self.one_courier.step_minutes:g} minutes and "
             f"{100 * self.one_courier.demand_share:.3g}% of the demand, "
             f"one courier serves {self.served_share:.0%} of orders under worth-the-trip, "
             f"and {self.random_served_share:.0%} under random."

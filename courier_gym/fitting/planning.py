@@ -98,5 +98,7 @@ def _estimate(chosen: int, fitting: list[int], *, given: bool, told_apart: bool)
     value = f"{chosen:,} four-hour shifts a day"
     if given:
         return Estimate("fleet", value, "given", "by --fleet" if fitting else "it does not fit the log")
-    how = f"any from {fitting[0]:,} to {fitting[-1]:,} fits the log" if fitting else "no fleet fits the log"
+    how = "no other that was tried fits the log" if fitting else "no fleet fits the log"
+    if len(fitting) > 1:
+        how = f"any from {fitting[0]:,} to {fitting[-1]:,} fits the log"
     return Estimate("fleet", value, "estimated" if told_apart else "assumed", how)

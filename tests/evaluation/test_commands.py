@@ -50,6 +50,20 @@ def test_train_then_bench_a_pattern_of_checkpoints(run):
     assert "q*.npz (2 checkpoints)" in run(f"bench {SHIFT} --agent q*.npz --episodes 9")[1]
 
 
+def test_train_replaces_only_weights(run, tmp_path):
+    (tmp_path / "mine.py").write_text("x = 1")
+    codes = [run(f"train q-learning {SHIFT} --steps 100 --out {name}")[0] for name in ("mine.py", "q", "q")]
+    assert (codes, (tmp_path / "mine.py").read_text()) == ([2, 0, 0], "x = 1")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "env"),
+    [("two-zones", SHIFT), ("tiny", "CourierDispatch-v0"), ("bad-start", "BanditClassification-v0")],
+)
+def test_a_scenario_alone_chooses_its_env(run, scenario, env):
+    assert run(f"bench --scenario {scenario} --agent greedy --episodes 2")[1].startswith(env)
+
+
 def test_record_then_estimate(run):
     run(f"record {SHIFT} --episodes 400 --out log.csv")
     assert "doubly robust" in run(f"offline log.csv --agent greedy --env {SHIFT}")[1]
@@ -77,7 +91,10 @@ def test_list_names_the_envs_agents_and_scenarios(run):
         ("bench --episodes many", "--episodes"),
         ("bench --episode 3", "--episodes"),
         ("bench --suite v1", "Did you mean 'v0'"),
-        ("bench --report .", "it is a folder"),
+        ("bench --report orders.csv", "must end in .html"),
+        ("bench Couriers-v0", "those of CourierReposition-v0"),
+        (f"train q-learning {SHIFT} --out .", "it is a folder"),
+        ("train q-learning CourierDispatch-v0 --out q.npz", "does not play"),
         ("benhc", "bench"),
         (f"train q-learning {SHIFT}", "--out"),
         (f"train q-learning {SHIFT} --set idle_cost=1,2 --out q.npz", "only `bench` sweeps"),
