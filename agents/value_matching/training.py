@@ -13,7 +13,7 @@ from .knobs import VALUE_MATCHING
 from .search import Settings, search
 
 SHIPPED = Path(__file__).with_name("weights")
-DAYS = 2000
+DAYS = 1200
 _STEPS_A_DAY = 800  # about; a step is a minute
 
 
