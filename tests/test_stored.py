@@ -1,0 +1,66 @@
+"""Files that earlier releases wrote go on opening whole, and playing.
+
+Never regenerate `stored/`: a new format gets a folder of its own. In `format-1`, `town` was fitted to ten
+generated days of `tiny`, and is kept without its report. The study is kept without its agents' file paths.
+"""
+
+import json
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import courier_gym
+
+STORED = Path(__file__).with_name("stored") / "format-1"
+TOWN = STORED / "town"
+DISPATCH = "CourierDispatch-v0"
+
+
+def test_a_fitted_city_keeps_its_days_and_plays_as_it_did():
+    city = courier_gym.load_scenario(TOWN)
+    assert (len(city.days), city.test_days, sum(len(day.orders) for day in city.days)) == (10, 2, 520)
+
+    def mean_return(env_id, agent, **settings):
+        evaluation = courier_gym.evaluate(
+            env_id, [agent], scenario=TOWN, episodes=2, against=None, **settings
+        )
+        return evaluation[agent].mean_return
+
+    assert mean_return(DISPATCH, "earliest-pickup") == pytest.approx(-540.81, abs=0.01)
+    assert mean_return(DISPATCH, "earliest-pickup", replay=False) == pytest.approx(-506.75, abs=0.01)
+    assert mean_return("CourierAllocation-v0", "greedy") == pytest.approx(17.5, abs=0.01)
+
+
+def test_a_fitted_city_still_sees_slower_kitchens():
+    slower, _ = courier_gym.simulate_log("tiny", 5, seed=4, extra_prep_minutes=10)
+    assert "preparation time" in courier_gym.check(TOWN, slower).drifted
+
+
+@pytest.mark.parametrize("learner", ["q-learning", "linucb", "dqn", "ppo", "value-matching"])
+def test_weights_keep_their_arrays_and_beat_random(learner):
+    path = STORED / "weights" / f"{learner}.npz"
+    weights = courier_gym.Weights.load(path)
+    with np.load(path) as file:
+        assert (weights.agent, len(weights.arrays)) == (learner, len(file) - 1)
+    played = {"scenario": "tiny", "episodes": 5} if weights.env_id in (DISPATCH, "CourierFleet-v0") else {}
+    evaluation = courier_gym.evaluate(weights.env_id, {"stored": path}, against="random", **played)
+    assert evaluation["stored"].mean_return > evaluation["random"].mean_return
+
+
+def test_a_study_resumes_with_every_episode(tmp_path, monkeypatch):
+    study = shutil.copytree(STORED / "study", tmp_path / "study")
+    episodes, results = (
+        (study / "episodes.jsonl").read_text(),
+        json.loads((study / "results.json").read_text()),
+    )
+    # A study refuses other versions of the libraries, which is not what is tested here.
+    evaluate = import_module("courier_gym.evaluation.evaluate")
+    monkeypatch.setattr(evaluate, "versions", lambda: results["made_by"]["versions"])
+    evaluation = courier_gym.evaluate(DISPATCH, ["earliest-pickup"], scenario="tiny", episodes=2, out=study)
+    assert (study / "episodes.jsonl").read_text() == episodes
+    for row, stored in zip(evaluation.results, results["results"], strict=True):
+        assert row.metrics == pytest.approx(stored["metrics"])
+        assert row.ci95 == pytest.approx(stored["ci95"])
