@@ -70,9 +70,11 @@ def _logistic(inputs: Array, cancelled: Array) -> Line:
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler().fit(inputs)
-    # Cancellations are few, so each slope is held near zero until they say otherwise.
-    fitted = LogisticRegression(C=0.1).fit(scaler.transform(inputs), cancelled)
-    slopes = fitted.coef_[0] / scaler.scale_
+    # Cancellations are few, so each slope is held near zero until they say otherwise. Shrinking the inputs
+    # makes the penalty ten times the default, whose keyword differs between versions of scikit-learn.
+    shrink = 0.1**0.5
+    fitted = LogisticRegression().fit(shrink * scaler.transform(inputs), cancelled)
+    slopes = shrink * fitted.coef_[0] / scaler.scale_
     return Line(float(fitted.intercept_[0] - scaler.mean_ @ slopes), slopes)
 
 
