@@ -45,7 +45,7 @@ def test_weights_keep_their_arrays_and_beat_random(learner):
     weights = courier_gym.Weights.load(path)
     with np.load(path) as file:
         assert (weights.agent, len(weights.arrays)) == (learner, len(file) - 1)
-    played = {"scenario": "tiny", "episodes": 5} if weights.env_id in (DISPATCH, "CourierFleet-v0") else {}
+    played = {"episodes": 2} if weights.env_id in (DISPATCH, "CourierFleet-v0") else {}
     evaluation = courier_gym.evaluate(weights.env_id, {"stored": path}, against="random", **played)
     assert evaluation["stored"].mean_return > evaluation["random"].mean_return
 

@@ -43,6 +43,10 @@ def register_envs() -> None:
 
 
 def check_env_id(env_id: str) -> str:
+    if not isinstance(env_id, str):
+        raise CourierGymError(
+            f"name the environment by its id, as in 'CourierDispatch-v0', not {env_id!s:.60}."
+        )
     env_id = env_id.removeprefix("courier_gym:")
     if env_id == "Couriers-v0":
         raise CourierGymError(

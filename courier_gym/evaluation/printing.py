@@ -84,6 +84,8 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
         yield "A single day has no interval, and no verdict."
     if evaluation.env == "BanditClassification-v0":
         yield "Each episode has the same test points, so an interval covers only the agent's own chance."
+    if any(case["split"] == "train" for case in evaluation.made_by["scenarios"]):
+        yield "These are training days: use them to tune, and report the test split."
     if "suite" in evaluation.made_by:
         yield "The built-in agents' episodes ship with the suite, and were timed on another machine."
     if evaluation.left_out:

@@ -28,7 +28,9 @@ def load_scenario(source: "str | PathLike[str] | City | ZoneScenario") -> City |
     if isinstance(source, str) and source in CITY_PRESETS:
         return _city_preset(source)
     if not isinstance(source, str) and not hasattr(source, "__fspath__"):
-        raise CourierGymError(f"a scenario is a preset's name or a folder, not {source!r:.60}.")
+        raise CourierGymError(
+            f"a scenario is a preset's name, a folder or a fit's `city`, not {source!r:.60}."
+        )
     folder = Path(source)
     if (folder / CITY_FILE).exists():
         return storage.load(City, folder / CITY_FILE)

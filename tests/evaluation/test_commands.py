@@ -64,6 +64,11 @@ def test_a_scenario_alone_chooses_its_env(run, scenario, env):
     assert run(f"bench --scenario {scenario} --agent greedy --episodes 2")[1].startswith(env)
 
 
+def test_a_table_of_training_days_says_so(run):
+    line = f"bench {SHIFT} --agent greedy --episodes 2"
+    assert ["training days" in run(line + more)[1] for more in ("", " --set split=train")] == [False, True]
+
+
 def test_record_then_estimate(run):
     run(f"record {SHIFT} --episodes 400 --out log.csv")
     assert "doubly robust" in run(f"offline log.csv --agent greedy --env {SHIFT}")[1]
