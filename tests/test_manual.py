@@ -6,6 +6,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -48,6 +49,8 @@ def run_commands(text):
             assert main(words) == 0, line
         elif program == "python":
             run_script(*words)
+        elif program in ("echo", "printf"):
+            subprocess.run(line, shell=True, check=True)
         elif program is not None:
             assert line.startswith("python3 -m venv .venv && "), f"the tests cannot run {line!r}"
 
