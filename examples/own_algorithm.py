@@ -8,9 +8,9 @@ from torch import nn
 
 import courier_gym
 
-ENV, ENVS, ROLLOUT = "CourierDispatch-v0", 64, 32
-DISCOUNT, TRACE = 0.95, 0.9  # for a minute, since most steps take no time
-STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 1_500_000
+ENV, ENVS, ROLLOUT = "CourierDispatch-v0", 32, 128
+DISCOUNT, TRACE = 0.97, 0.98  # for a minute, since most steps take no time
+STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
 
 torch.manual_seed(0)
 torch.set_num_threads(1)
@@ -26,6 +26,7 @@ def policy(obs):
     rows = obs[..., shared:].unflatten(-1, (-1, per_action))
     common = obs[..., None, :shared].expand(*rows.shape[:-1], shared)
     scores = actor(torch.cat([common, rows], dim=-1))[..., 0]
+    scores = scores - 3 * rows[..., 1]  # the flag `passes`: start out unwilling to leave an order waiting
     return torch.distributions.Categorical(logits=scores.masked_fill(rows[..., 0] == 0, -1e8))
 
 
@@ -69,5 +70,5 @@ def learnt(obs):
     return int(policy(torch.from_numpy(obs)).logits.argmax())
 
 
-days = min(2 + STEPS // 50_000, 20)
+days = min(2 + STEPS // 50_000, 10)
 print(courier_gym.evaluate(ENV, [learnt, "earliest-pickup", "greedy"], episodes=days))
