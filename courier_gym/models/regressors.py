@@ -1,5 +1,6 @@
 """A line and a boosted forest, as plain arrays."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from courier_gym.storage import Array
 
 MOST_BOOSTED_ROWS = 100_000  # past this, more rows cost time and add next to nothing
-_ROWS_AT_ONCE = 512  # so that the walk stays in the processor's cache
+_ROWS_AT_ONCE = 512  # so that the work stays in the processor's cache
+_EVERY_LEAF = np.uint32(2**32 - 1)  # a bit for each; scikit-learn's trees have at most 31
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class Line:
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """The nodes of all trees in one table. A leaf is its own child, so every walk takes `depth` steps."""
+    """The nodes of all trees in one table, depth first and left first. A leaf is its own child."""
 
     intercept: float
     depth: int
@@ -33,19 +35,37 @@ class Forest:
     value: Array  # (nodes,)
 
     def predict(self, features: Array) -> Array:
+        """QuickScorer (Lucchese and others, 2015): a row ends in the first leaf that no test rules out."""
+        tests, values, first_leaves = _tables(self)
         sums = np.empty(len(features))
         for start in range(0, len(features), _ROWS_AT_ONCE):
-            sums[start : start + _ROWS_AT_ONCE] = self._walk(features[start : start + _ROWS_AT_ONCE])
+            rows = np.fmax(features[start : start + _ROWS_AT_ONCE], -np.inf)  # a missing value goes left
+            leaves = np.full((len(rows), len(self.roots)), _EVERY_LEAF)
+            for feature, thresholds, remaining in tests:
+                leaves &= remaining.take(thresholds.searchsorted(rows[:, feature]), axis=0)
+            first = np.bitwise_count(~leaves & (leaves - 1))
+            sums[start : start + _ROWS_AT_ONCE] = values.take(first_leaves + first).sum(axis=1)
         return sums + self.intercept
 
-    def _walk(self, features: Array) -> Array:
-        cells = features.ravel()
-        row_starts = np.arange(len(features)) * features.shape[1]
-        nodes = np.repeat(self.roots[:, None], len(features), axis=1)
-        for _ in range(self.depth):
-            right = cells.take(row_starts + self.feature.take(nodes)) > self.threshold.take(nodes)
-            nodes = self.children.take(2 * nodes + right)
-        return np.asarray(self.value.take(nodes).sum(axis=0))
+
+@functools.lru_cache(16)
+def _tables(forest: Forest) -> tuple[list[tuple[int, Array, Array]], Array, Array]:
+    """For each feature, its thresholds and, for a value above the first i of them, each tree's leaves that
+    remain, as bits. Then the leaves' values, and each tree's first leaf among them."""
+    nodes = np.arange(len(forest.value))
+    is_leaf = forest.children[:, 0] == nodes
+    trees = forest.roots.searchsorted(nodes, "right") - 1
+    leaves_before = np.cumsum(is_leaf) - is_leaf
+    bits = 1 << (leaves_before - leaves_before[forest.roots][trees])
+    left_leaves = (bits[forest.children[:, 1]] - bits).astype(np.uint32)
+    tests = []
+    for feature in np.unique(forest.feature[~is_leaf]).tolist():
+        own = ~is_leaf & (forest.feature == feature)
+        thresholds, ranks = np.unique(forest.threshold[own], return_inverse=True)
+        remaining = np.full((len(thresholds) + 1, len(forest.roots)), _EVERY_LEAF)
+        np.bitwise_and.at(remaining, (ranks + 1, trees[own]), ~left_leaves[own])
+        tests.append((feature, thresholds, np.bitwise_and.accumulate(remaining)))
+    return tests, forest.value[is_leaf], leaves_before[forest.roots]
 
 
 def fit_line(features: Array, target: Array, weights: Array | None = None) -> Line:
@@ -66,7 +86,22 @@ def fit_forest(features: Array, target: Array, weights: Array | None = None, **o
 
     rows = spread_sample(len(target), MOST_BOOSTED_ROWS)
     booster = HistGradientBoostingRegressor(random_state=0, **options)
-    return forest_of(booster.fit(features[rows], target[rows], None if weights is None else weights[rows]))
+    if weights is None:
+        return forest_of(booster.fit(features[rows], target[rows]))
+    binned = np.column_stack(
+        [_binned(column, weights[rows], booster.max_bins) for column in features[rows].T]
+    )
+    return forest_of(booster.fit(binned, target[rows], weights[rows]))
+
+
+def _binned(values: Array, weights: Array, count: int) -> Array:
+    """Each value's nearest of `count` weighted quantiles, which scikit-learn is slow to find."""
+    if len(np.unique(values)) <= count:
+        return values
+    levels = np.unique(
+        np.quantile(values, (np.arange(count) + 0.5) / count, method="inverted_cdf", weights=weights)
+    )
+    return np.asarray(levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)])
 
 
 def forest_of(booster: Any) -> Forest:
