@@ -42,7 +42,7 @@ def play_in_shadow(driver: Player, challenger: Player, seed: int) -> Episode:
     differences: list[dict[str, Any]] = []
 
     def compare(obs: Any, info: dict[str, Any], action: Any) -> None:
-        step, minute, seen = len(times) + 1, minute_of(driver.env), copy.deepcopy((obs, info))
+        step, minute, seen = len(times) + 1, minute_of(driver.env), (_copied(obs), _copied(info))
         started = perf_counter()
         answer = challenger.ask(*seen, seed, step)
         times.append(perf_counter() - started)
@@ -93,6 +93,13 @@ def summarise_shadow(
         slowest_seconds=max(episode.details["seconds"][1] for episode in episodes),
         incumbent_seconds_per_decision=sum(episode.seconds for episode in episodes) / asked.total(),
     )
+
+
+def _copied(value: Any) -> Any:
+    """The challenger must not change what the incumbent sees. `deepcopy` takes longer than a step."""
+    if isinstance(value, dict):
+        return {key: _copied(part) for key, part in value.items()}
+    return value.copy() if isinstance(value, np.ndarray) else copy.deepcopy(value)
 
 
 def _comparable(player: Player, action: Any, seed: int, step: int) -> Any:

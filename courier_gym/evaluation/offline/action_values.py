@@ -4,6 +4,7 @@ Each episode's values come from a fit to other episodes, so a poor model widens 
 """
 
 import numpy as np
+import pandas as pd
 
 from courier_gym.storage import Array
 
@@ -36,8 +37,13 @@ def rows_by_step(steps: Array) -> list[Array]:
 
 def _features(observations: Array) -> Array:
     """A number for each distinct observation where they recur, and otherwise the columns, standardised."""
-    distinct, states = np.unique(observations, axis=0, return_inverse=True)
-    if len(distinct) * _ROWS_A_STATE <= len(observations) or not observations.size:
+    states = np.zeros(len(observations), np.int64)
+    for column in observations.T:
+        codes, distinct = pd.factorize(column)
+        states = pd.factorize(states * len(distinct) + codes)[0]
+        if (states.max() + 1) * _ROWS_A_STATE > len(observations):
+            break
+    else:
         return states
     spread = observations.std(axis=0)
     scaled: Array = (observations - observations.mean(axis=0)) / np.where(spread > 0, spread, 1)

@@ -30,9 +30,10 @@ def policy_on_log(source: Any, env: Any, log: DecisionLog) -> Array:
     with shared_generators_restored():
         seed_shared_generators(0)
         agent: Any = make_agent(source, env)
+        needs_resets = log.has_episodes and hasattr(agent, "reset")
         for row, obs in enumerate(observations):
             try:
-                if log.has_episodes and not log.steps[row] and hasattr(agent, "reset"):
+                if needs_resets and not log.steps[row]:
                     agent.reset(agent_seed(row, copy=-2))
                 policy[row] = action_chances(
                     agent, obs, {key: log.infos[key][row] for key in log.infos}, count

@@ -1,5 +1,8 @@
 """Recording an agent's decisions, with the probability of each."""
 
+import bisect
+import functools
+import itertools
 from typing import Any
 
 import gymnasium as gym
@@ -16,9 +19,9 @@ from courier_gym.evaluation.seeding import (
 )
 from courier_gym.evaluation.training import MOST_SEED
 from courier_gym.parameters import check_number
-from courier_gym.storage import Array
 
 MOST_CELLS = 200_000_000
+Chances = tuple[float, ...]  # one for each action; on so few numbers, NumPy is slower than Python
 
 
 def record_decisions(
@@ -60,19 +63,32 @@ def action_count_of(env: gym.Env[Any, Any]) -> int:
     return int(env.action_space.n)
 
 
-def action_chances(agent: Any, obs: Any, info: dict[str, Any], count: int) -> Array:
+def action_chances(agent: Any, obs: Any, info: dict[str, Any], count: int) -> Chances:
     """The agent's `probabilities` or, without that method, all of the chance on the action that it takes."""
     if hasattr(agent, "probabilities"):
         chances = np.asarray(agent.probabilities(obs, info), float)
         if chances.shape != (count,) or chances.min() < 0 or not abs(chances.sum() - 1) < 1e-4:
             raise CourierGymError(f"its probabilities must be {count} numbers that add up to 1.")
-        return chances
-    action = np.asarray(agent.act(obs, info))
+        return tuple(chances.tolist())
+    if type(answer := agent.act(obs, info)) is int and 0 <= answer < count:
+        return _certain(answer, count)
+    action = np.asarray(answer)
     if action.ndim or action.dtype.kind not in "iub" or not 0 <= action < count:
         raise CourierGymError(f"the action must be a whole number from 0 to {count - 1}, not {action!s:.60}.")
-    chances = np.zeros(count)
-    chances[int(action)] = 1
-    return chances
+    return _certain(int(action), count)
+
+
+@functools.lru_cache(1024)
+def _certain(action: int, count: int) -> Chances:
+    return tuple(float(other == action) for other in range(count))
+
+
+@functools.lru_cache(1024)
+def _with_exploration(own: Chances, mask: tuple[int, ...], epsilon: float) -> tuple[Chances, Chances]:
+    """The chances, and their running sum."""
+    each = epsilon / sum(mask)
+    chances = tuple((1 - epsilon) * chance + each * valid for chance, valid in zip(own, mask, strict=True))
+    return chances, tuple(itertools.accumulate(chances))
 
 
 def _decisions(player: Player, seed: int, epsilon: float) -> list[tuple[Any, ...]]:
@@ -80,16 +96,16 @@ def _decisions(player: Player, seed: int, epsilon: float) -> list[tuple[Any, ...
     player.start(seed)
     obs, info = player.env.reset(seed=seed)
     rows: list[tuple[Any, ...]] = []
-    over = False
+    over, everything = False, (1,) * count
     while not over:
-        step, seen, valid = len(rows) + 1, np.copy(obs), info.get("action_mask", np.ones(count))
+        step, seen = len(rows) + 1, np.array(obs)
+        mask = tuple(info["action_mask"].tolist()) if "action_mask" in info else everything
         try:
             own = action_chances(player.agent, obs, info, count)
         except Exception as error:
             raise player.failure(error, seed, step) from error
-        chances = (1 - epsilon) * own + epsilon / valid.sum() * valid
-        running = chances.cumsum()
-        action = int(running.searchsorted(rng.random() * running[-1], "right"))
+        chances, running = _with_exploration(own, mask, epsilon)
+        action = bisect.bisect_right(running, rng.random() * running[-1])
         obs, reward, terminated, truncated, next_info = player.env.step(action)
         rows.append(((seed, step, action, chances[action], reward), seen, info))
         info, over = next_info, terminated or truncated
