@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Turn an order log into a city, with a report on how well it matches."""
+    # Arrow's own allocator keeps what it frees, where the rest of the fit cannot use it.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from courier_gym.fitting.fit import fit
     from courier_gym.fitting.folder import REPORT_FILE, SKIPPED_FILE
     from courier_gym.fitting.log import parse_columns, parse_near
