@@ -73,7 +73,8 @@ def _homes(function: Callable[..., Any]) -> frozenset[Path]:
     parts = [
         part for part in function.__globals__.values() if inspect.isfunction(part) and part in _SUBKERNELS
     ]
-    return frozenset(Path(inspect.getfile(part)).parent for part in (function, *parts))
+    callers: list[Callable[..., Any]] = [function, *parts]
+    return frozenset(Path(inspect.getfile(part)).parent for part in callers)
 
 
 @functools.cache

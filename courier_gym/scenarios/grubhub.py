@@ -74,7 +74,8 @@ def _orders(table: pd.DataFrame, city_map: CityMap, rules: Rules) -> Array:
     orders["placed"] = _minutes(table, "placement_time", DAY_MINUTES - 1)
     orders["ready"] = _minutes(table, "ready_time", _LATEST_MINUTE)
     _refuse(table, orders["ready"] < orders["placed"], "ready_time is before placement_time")
-    orders["restaurant"] = pd.Index(city_map.restaurant_names).get_indexer(text_column(table, "restaurant"))
+    named = pd.Index(text_column(table, "restaurant"))
+    orders["restaurant"] = pd.Index(city_map.restaurant_names).get_indexer(named)
     _refuse(table, orders["restaurant"] < 0, "its restaurant is not in restaurants.txt")
     orders["promise"] = rules.target_minutes
     return orders
@@ -114,4 +115,4 @@ def _within(table: pd.DataFrame, column: str, low: int, high: int) -> Array:
 
 def _refuse(table: pd.DataFrame, wrong: Array, problem: str) -> None:
     if wrong.any():
-        raise CourierGymError(f"{table.attrs['source']}, line {table.index[wrong.argmax()]}: {problem}.")
+        raise CourierGymError(f"{table.attrs['source']}, line {table.index[wrong][0]}: {problem}.")

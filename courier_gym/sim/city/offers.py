@@ -138,7 +138,7 @@ def _own_trip(request: Request, board: Array, row: int) -> tuple[bool, float, in
 @inlined
 def _is_allowed(request: Request, board: Array, row: int, pickup: int) -> bool:
     in_time = pickup <= min(int(board[LAST_MINUTE, row]), request.latest)
-    return in_time & (board[DECLINED, row] != request.order)
+    return bool(in_time & (board[DECLINED, row] != request.order))
 
 
 @subkernel
