@@ -1,11 +1,11 @@
-"""The shipped `dqn` and `ppo` weights, which saw only dinner-rush, on test days of three cities."""
+"""The shipped `dqn` and `ppo` weights, which saw only dinner-rush, on test days of four cities."""
 
 from common import publish
 
 import courier_gym
 
 RULES = {"CourierDispatch-v0": "earliest-pickup", "CourierReposition-v0": "stay"}
-SCENARIOS = ("dinner-rush", "shortage", "storm")
+SCENARIOS = ("dinner-rush", "shortage", "storm", "tiny")
 DAYS = 50
 
 if __name__ == "__main__":
