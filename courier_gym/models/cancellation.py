@@ -94,9 +94,14 @@ def _losses(risk: Array, cancelled: Array) -> Array:
 
 
 def risk_measures(risk: Array, cancelled: Array) -> dict[str, float]:
-    from sklearn.metrics import roc_auc_score
-
     measures = {"log_loss": float(_losses(risk, cancelled).mean())}
     if 0 < cancelled.sum() < len(cancelled):
-        measures["auc"] = float(roc_auc_score(cancelled, risk))
+        measures["auc"] = _auc(risk[cancelled == 1], np.sort(risk[cancelled != 1]))
     return measures
+
+
+def _auc(cancelled: Array, others: Array) -> float:
+    """The share of pairs that are ranked rightly, with ties as halves. `others` is sorted."""
+    return float(
+        (others.searchsorted(cancelled) + others.searchsorted(cancelled, "right")).mean() / 2 / len(others)
+    )
