@@ -1,0 +1,153 @@
+"""Every feature through every interface: cold and warm, small and large, beside a peer or a floor.
+
+It needs Linux, the public data and the extras [sb3,human,benchmarks]. Only whole tables are published.
+"""
+
+import argparse
+import fnmatch
+import functools
+import json
+import statistics
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from common import data_folder, publish
+from speed_rows import commands, fitting, judging, stepping
+from speed_rows.inputs import SCALES
+from speed_rows.meter import Meter, courier_gym, python
+
+HERE = Path(__file__).parent.resolve()
+TIME_IMPORT = "import time; {}; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
+WRITE_INPUTS = "import pathlib, speed_rows.inputs as i; i.write_inputs(pathlib.Path({!r}), {})"
+QUICK_SECONDS = 2.5  # a shorter command is timed twice
+
+
+class Bench:
+    def __init__(self, folder: Path, with_cold: bool) -> None:
+        self.folder, self.with_cold, self.meter = folder, with_cold, Meter(folder / "cache")
+
+    def inputs(self, size: str) -> Path:
+        folder = self.folder / size
+        if not (folder / "scale").exists():
+            self.meter.prepare(python("-c", WRITE_INPUTS.format(str(folder), SCALES[size])), HERE)
+        return folder
+
+    def cold(self, row: Any, measure: Any) -> str:
+        if row.compiles_as:
+            return "as warm" if row.compiles_as == "nothing" else f"see {row.compiles_as}"
+        return f"{measure():.1f}" if self.with_cold else ""
+
+    def best(self, command: list[str], folder: Path) -> Any:
+        first = self.meter.warm(command, folder)
+        second = self.meter.warm(command, folder) if first.seconds < QUICK_SECONDS else first
+        return min(first, second, key=lambda run: run.seconds)
+
+    @functools.cache  # noqa: B019
+    def floor(self, code: str) -> float:
+        return self.best(python("-c", code), self.folder).seconds
+
+    def import_row(self, name: str) -> dict[str, str]:
+        def milliseconds(before: str, statement: str) -> str:
+            command = python("-c", TIME_IMPORT.format(before, statement))
+            runs = [float(self.meter.warm(command, self.folder).output) for _ in range(5)]
+            return f"{1000 * statistics.median(runs):.0f}"
+
+        return {
+            "`import gymnasium`, ms": milliseconds("pass", "import gymnasium"),
+            "`import courier_gym` adds, ms": milliseconds("import gymnasium", "import courier_gym"),
+        }
+
+    def first_run_row(self, name: str) -> dict[str, str]:
+        row = commands.FIRST_RUNS[name]
+        is_python = row.words.startswith("import")
+        command = python("-c", row.words) if is_python else courier_gym(*row.words.split())
+        if "helsinki" in row.words and not (self.folder / "helsinki").exists():
+            log = data_folder() / "wolt/orders_autumn_2020.csv"
+            self.meter.prepare(
+                courier_gym("fit", log, "--timezone=Europe/Helsinki", "--out=helsinki"), self.folder
+            )
+        cold = self.cold(row, lambda: self.meter.cold(command, self.folder).seconds)
+        warm = self.best(command, self.folder)
+        return {
+            "Row": name,
+            "Command": "`gym.make` of Dispatch, a reset and a step" if is_python else f"`{row.words}`",
+            "Cold, s": cold,
+            "Warm, s": f"{warm.seconds:.2f}",
+            "Floor, s": f"{self.floor(row.floor):.2f}",
+            "Peak MB": f"{warm.megabytes:,.0f}",
+        }
+
+    def command_row(self, name: str) -> dict[str, str]:
+        row = commands.SIZED[name]
+        command = courier_gym(*row.words.split())
+        cold = self.cold(row, lambda: self.meter.cold(command, self.inputs("small")).seconds)
+        small, large = (self.meter.warm(command, self.inputs(size)) for size in SCALES)
+        return {
+            "Row": name,
+            "Command": f"`{row.words}`",
+            "Cold, s": cold,
+            "Warm, s": f"{small.seconds:.1f}",
+            "Floor, s": f"{self.floor(row.floor):.1f}",
+            "Large, s": f"{large.seconds:.1f}",
+            "Peak MB": f"{large.megabytes:,.0f}",
+        }
+
+    def python_row(self, module: Any, name: str) -> dict[str, str]:
+        row, command = module.ROWS[name], python("-m", "speed_rows.row", module.__name__, name)
+
+        def measured(start: Any, *sizes: str) -> dict[str, Any]:
+            run = start([*command, *(str(self.inputs(size)) for size in sizes)], HERE)
+            found = json.loads(run.output.splitlines()[-1])
+            return found | {"first": found["finished"] - run.started}
+
+        cold = self.cold(row, lambda: measured(self.meter.cold, "small")["first"])
+        warm = measured(self.meter.warm, *SCALES)
+        small, large = (
+            f"{1000 * ours:,.0f} ({ours / floor:.2f})"
+            for ours, floor in zip(warm["ours"], warm["floors"], strict=True)
+        )
+        return {
+            "Row": name,
+            "Work": row.work,
+            "Cold, s": cold,
+            "Warm, s": f"{warm['first']:.1f}",
+            "Small, ms": small,
+            "Large, ms": large,
+            "Peak MB": f"{warm['megabytes']:,.0f}",
+            "Floor": row.floor,
+        }
+
+    def tables(self) -> dict[str, tuple[Any, Any]]:
+        """Each table's names of rows, and the function that measures one."""
+        modules = {"stepping": stepping, "judging": judging, "fitting": fitting}
+        return {
+            "import": (["import"], self.import_row),
+            "first-runs": (commands.FIRST_RUNS, self.first_run_row),
+            "commands": (commands.SIZED, self.command_row),
+            **{name: (one.ROWS, functools.partial(self.python_row, one)) for name, one in modules.items()},
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help="names of rows or tables, or patterns such as 'cli-*'")
+    parser.add_argument("--warm", action="store_true", help="leave out the cold runs")
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="keep the inputs and the cache for a next run"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        folder.mkdir(exist_ok=True)
+        for table, (names, measure) in Bench(folder, not options.warm).tables().items():
+            if (not options.rows or table in options.rows) and not options.warm:
+                publish(f"speed-{table}", [measure(name) for name in names])
+                continue
+            for name in names:
+                if any(one == table or fnmatch.fnmatch(name, one) for one in options.rows or "*"):
+                    print(*measure(name).values(), sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    main()

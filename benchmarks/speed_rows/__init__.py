@@ -1,0 +1,1 @@
+"""The rows of speed.py: their inputs, their work and their floors."""
