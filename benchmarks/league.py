@@ -80,7 +80,7 @@ def learner_rows() -> list[dict[str, str]]:
         }
         | {
             f"`{city}`": gap(built_in(view, learner, city), built_in(view, rule, city))
-            for city in SUITE.scenarios
+            for city in (*SUITE.scenarios, "tiny")
         }
         for learner, rule, view in RIVALS
     ]

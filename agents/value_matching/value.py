@@ -102,7 +102,7 @@ def survey(layers: Layers, minute: Minute, forecast: float, scarcity: float, fie
 
 @inlined
 def _presence(layer: Layer, now: float, free_at: float, off: float) -> float:
-    return fading((free_at - now) / layer.supply_minutes) * _shift_share(layer, off - free_at)
+    return float(fading((free_at - now) / layer.supply_minutes)) * _shift_share(layer, off - free_at)
 
 
 @inlined

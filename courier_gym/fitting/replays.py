@@ -45,7 +45,8 @@ def logged_days(history: History, forecasts: Array, segments: Array) -> tuple[Da
             orders=orders[history.rows(number)],
             shifts=np.zeros(0, SHIFT),
             forecast=forecasts[number],
-            rain=history.rain[number],
+            # An hour's reading comes with an order placed after its start, so it is played an hour late.
+            rain=np.append(0.0, history.rain[number, :-1]),
             weekday=history.weekday(number),
             name=day.name,
             order_names=names[history.rows(number)],
