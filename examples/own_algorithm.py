@@ -26,8 +26,10 @@ def policy(obs):
     rows = obs[..., shared:].unflatten(-1, (-1, per_action))
     common = obs[..., None, :shared].expand(*rows.shape[:-1], shared)
     scores = actor(torch.cat([common, rows], dim=-1))[..., 0]
-    scores = scores - 3 * rows[..., 1]  # the flag `passes`: start out unwilling to leave an order waiting
-    return torch.distributions.Categorical(logits=scores.masked_fill(rows[..., 0] == 0, -1e8))
+    # Waiting, action 0, is barred while there is a candidate: so small a learner puts orders off for ever.
+    barred = rows[..., 0] == 0
+    barred[..., 0] = ~barred[..., 1]
+    return torch.distributions.Categorical(logits=scores.masked_fill(barred, -1e8))
 
 
 @torch.no_grad()
@@ -57,7 +59,7 @@ for done in range(0, STEPS, ENVS * ROLLOUT):
     seen, actions, rewards, ended, minutes, obs = play(obs)
     values = critic(torch.cat([seen, obs[None]]))[..., 0]
     gains = advantages(values, rewards, ended, minutes)
-    actor_loss = -(policy(seen).log_prob(actions) * gains / gains.std()).mean()
+    actor_loss = -(policy(seen).log_prob(actions) * (gains - gains.mean()) / gains.std()).mean()
     critic_loss = nn.functional.mse_loss(values[:-1], values[:-1].detach() + gains)
     optimiser.param_groups[0]["lr"] = 1e-2 * (1 - done / STEPS)
     optimiser.zero_grad()

@@ -27,7 +27,6 @@ class Forest:
     """The nodes of all trees in one table, depth first and left first. A leaf is its own child."""
 
     intercept: float
-    depth: int
     roots: Array  # (trees,)
     feature: Array  # (nodes,)
     threshold: Array  # (nodes,) larger values go right
@@ -115,7 +114,6 @@ def forest_of(booster: Any) -> Forest:
     children[leaves] = leaves[:, None]
     return Forest(
         intercept=float(booster._baseline_prediction.item()),
-        depth=int(nodes["depth"].max()),
         roots=roots,
         feature=nodes["feature_idx"].astype(np.int64),
         threshold=nodes["num_threshold"].copy(),

@@ -22,7 +22,9 @@ def play(env, agent, seed=0, watch=lambda obs, action: None):
 
 def test_each_step_up_the_ladder_clearly_wins():
     ladder = ["earliest-pickup", *MATCHERS]
-    rows = courier_gym.evaluate(FLEET, ladder, scenario="dinner-rush", episodes=20, split="train", against=None)
+    rows = courier_gym.evaluate(
+        FLEET, ladder, scenario="dinner-rush", episodes=20, split="train", against=None
+    )
     for rule, challenger in zip(ladder, MATCHERS, strict=False):
         assert rows[challenger].estimate("avoidable_minutes", minus=rows[rule]).sign() == -1
 
