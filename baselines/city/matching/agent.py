@@ -12,7 +12,7 @@ from .moves import Moves, Outlook, move_to_restaurants, share_demand
 from .plan import Minute, Scratch, Settings, choose, commit, empty_scratch, weigh
 
 TUNED = Path(__file__).with_name("tuned.json")
-_TABLES = ("couriers", "orders", "pairs", "zones")
+_table = np.ascontiguousarray  # the kernel trusts its arguments' layout
 
 
 class Matching:
@@ -37,7 +37,8 @@ class Matching:
         return _decide(self.settings, self.outlook, self._moves, minute, work, self._by_zone)
 
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
-        couriers, orders, pairs, zones = [np.ascontiguousarray(obs[name], float) for name in _TABLES]
+        couriers, orders = _table(obs["couriers"], float), _table(obs["orders"], float)
+        pairs, zones = _table(obs["pairs"], float), _table(obs["zones"], float)
         rows = len(couriers) + len(orders) + len(pairs)
         if rows >= self._room or len(zones) != self._zone_count:
             self._room, self._zone_count = 2 * rows + 256, len(zones)

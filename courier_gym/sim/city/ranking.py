@@ -1,5 +1,7 @@
 """Choosing the best few of many, by whole-number keys that end in a row."""
 
+import numpy as np
+
 from courier_gym.jit import inlined
 from courier_gym.sim.city.state import NONE
 from courier_gym.storage import Array
@@ -24,11 +26,17 @@ def least_rows(keys: Array, count: int, rows: Array) -> int:
     padded = (count + LANES - 1) // LANES * LANES
     for place in range(count, padded):
         keys[place] = UNRANKED
-    last, found = -1, 0
-    for place in range(len(rows)):
-        least = UNRANKED
+    floor, found = 0, 0
+    while found < len(rows):
+        # Unsigned, a key below the floor wraps round to the top, so a pass is a plain minimum.
+        above = np.uint64(UNRANKED - floor)
         for row in range(padded):
-            least = min(least, keys[row] if keys[row] > last else UNRANKED)
-        rows[place] = NONE if least == UNRANKED else least & ROW_MASK
-        last, found = least, found + (least != UNRANKED)
+            above = min(above, np.uint64(keys[row] - floor))
+        least = floor + np.int64(above)
+        if least == UNRANKED:
+            break
+        rows[found] = least & ROW_MASK
+        floor, found = least + 1, found + 1
+    for place in range(found, len(rows)):
+        rows[place] = NONE
     return found
