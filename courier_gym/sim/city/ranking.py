@@ -32,7 +32,7 @@ def least_rows(keys: Array, count: int, rows: Array) -> int:
         above = np.uint64(UNRANKED - floor)
         for row in range(padded):
             above = min(above, np.uint64(keys[row] - floor))
-        least = floor + np.int64(above)
+        least = floor + int(np.int64(above))
         if least == UNRANKED:
             break
         rows[found] = least & ROW_MASK
