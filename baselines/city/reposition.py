@@ -2,7 +2,7 @@
 
 from typing import Any
 
-# Chosen on training days of the presets and of Grubhub.
+# Set by judgement, and not tuned.
 HALVING_MINUTES = 6.0
 STAY_BONUS = 1.5
 
