@@ -142,10 +142,8 @@ def invent_roster(plan: Plan, shapes: Shapes, typical: Array, rng: np.random.Gen
 def with_models(city: City, history_days: int) -> City:
     """Fit the forecast on generated days, and then the promise on those days under earliest pickup."""
     keys = [first_key(HISTORY_SEED, "train") + number for number in range(history_days)]
-    dealer, counts = Dealer(city, "train"), np.zeros((len(keys), QUARTERS, city.map.zone_count))
-    for row, key in enumerate(keys):
-        orders = dealer.deal(key, 0).orders
-        np.add.at(counts[row], (orders["placed"] // 15, city.map.restaurant_zones[orders["restaurant"]]), 1)
+    dealer = Dealer(city, "train")
+    counts = np.array([city.map.count_orders(dealer.deal(key, 0).orders) for key in keys])
     city = dataclasses.replace(city, demand_model=DemandModel(demand_profile(counts)))
 
     dealer, tables = Dealer(city, "train"), []

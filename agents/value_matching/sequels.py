@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from courier_baselines.city.matching.assignment import UNASSIGNED
-from courier_baselines.city.matching.plan import Minute, Scratch, Settings, fading
+from courier_baselines.city.matching.plan import Minute, Scratch, Settings, urgency_of
 from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
@@ -50,7 +50,7 @@ def add_sequels(
                 cost = max(following[Order.WEIGHT] * late, -late * scarcity * sequel.wait_cost)
                 if max(arrival, following[Order.READY]) <= minute.couriers[work.columns[index], Courier.OFF]:
                     savings[index - start] = max(savings[index - start], stake - cost)
-        belief = sequel.share * fading(max(order[Order.READY] - minute.now, 0.0) / settings.horizon_minutes)
+        belief = sequel.share * urgency_of(settings, order, minute.now)
         for index in range(start, end):
             if pairs[index, Pair.LAST_STOP]:
                 work.gains[index] += belief * savings[index - start]

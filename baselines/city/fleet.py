@@ -25,8 +25,7 @@ class NearestIdle:
 
     def __init__(self, env: Any) -> None:
         rules = env.unwrapped.rules
-        self._before_pickup = (rules.pickup_minutes + 1) // 2
-        self._most_metres = rules.max_pickup_km * 1000 if rules.pickup_limit else np.inf
+        self._before_pickup, self._most_metres = rules.before_pickup, rules.max_pickup_metres
 
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
         idle, rows = obs["couriers"][obs["couriers"][:, Courier.IDLE] == 1], []

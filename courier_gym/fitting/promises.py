@@ -9,6 +9,7 @@ from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate
 from courier_gym.fitting.features import delivery_minutes
 from courier_gym.fitting.forecasts import fit_minutes, label_parts
 from courier_gym.fitting.history import History
+from courier_gym.fitting.replays import with_column
 from courier_gym.models import DeliveryTimeModel
 from courier_gym.scenarios.city import City, promise_features
 from courier_gym.storage import Array
@@ -28,11 +29,9 @@ def with_promises(city: City, history: History) -> tuple[City, Estimate]:
     target = float(np.clip(np.nanmedian(fitted_own), 1, 600)) if history.has("estimate") else None
     promises = np.where(np.isfinite(own), own, city.rules.target_minutes)
     model = _promise_by_model(city, history, promises) if history.has("delivered") else None
-    days = []
-    for number, day in enumerate(city.days):
-        orders = day.orders.copy()
-        orders["promise"] = promises[history.rows(number)]
-        days.append(dataclasses.replace(day, orders=orders))
+    days = [
+        with_column(day, "promise", promises[history.rows(number)]) for number, day in enumerate(city.days)
+    ]
     rules = city.rules if target is None else dataclasses.replace(city.rules, target_minutes=target)
     city = dataclasses.replace(city, days=tuple(days), promise_model=model, rules=rules)
     if model is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from courier_gym.models import DeliveryTimeModel, DemandModel
 from courier_gym.parameters import check_parameters, number
-from courier_gym.scenarios.day import HOURS, Day, no_names
+from courier_gym.scenarios.day import HOURS, QUARTERS, Day, no_names
 from courier_gym.scenarios.rules import Costs, OneCourier, Rules, WhatIf
 from courier_gym.storage import Array
 
@@ -35,6 +35,12 @@ class CityMap:
     @property
     def zone_count(self) -> int:
         return len(self.hubs)
+
+    def count_orders(self, orders: Array) -> Array:
+        """(QUARTERS, zones) a day's orders by placement and restaurant, as a demand model takes them."""
+        counts = np.zeros((QUARTERS, self.zone_count))
+        np.add.at(counts, (orders["placed"] // 15, self.restaurant_zones[orders["restaurant"]]), 1)
+        return counts
 
 
 @dataclass(frozen=True, eq=False)

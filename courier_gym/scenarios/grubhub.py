@@ -10,7 +10,7 @@ import pandas as pd
 from courier_gym.errors import CourierGymError
 from courier_gym.models import DemandModel, find_zones
 from courier_gym.scenarios.city import City, CityMap
-from courier_gym.scenarios.day import ANY_NUMBER, DAY_MINUTES, ORDER, QUARTERS, SHIFT, Day, check_rows
+from courier_gym.scenarios.day import ANY_NUMBER, DAY_MINUTES, ORDER, SHIFT, Day, check_rows
 from courier_gym.scenarios.rules import Rules
 from courier_gym.storage import Array
 from courier_gym.tables import number_column, read_table, text_column
@@ -45,13 +45,11 @@ def read_instance(folder: Path) -> City:
 
     # An instance has no other days, so its forecast comes from the part of today that has passed.
     model = DemandModel.without_history(city_map.zone_count)
-    counts = np.zeros((QUARTERS, city_map.zone_count))
-    np.add.at(counts, (listed["placed"] // 15, city_map.restaurant_zones[listed["restaurant"]]), 1)
     name = folder.resolve().name
     day = Day(
         listed[by_placement],
         shifts,
-        model.through_day(counts),
+        model.through_day(city_map.count_orders(listed)),
         name=name,
         order_names=_ids(orders, "order")[by_placement],
         courier_names=_ids(couriers, "courier"),

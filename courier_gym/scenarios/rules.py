@@ -1,5 +1,6 @@
 """A city's parameters. Each is a keyword of `gym.make` and a key of `--set`."""
 
+import math
 from dataclasses import dataclass
 
 from courier_gym.parameters import check_parameters, number, switch
@@ -45,6 +46,19 @@ class Rules(Checked):
 
     pickup_limit: bool = switch(False, "couriers take no order from a restaurant that is too far")
     max_pickup_km: float = number(5, 0, 1000, "that distance")
+
+    @property
+    def before_pickup(self) -> int:
+        """The service minutes before the hand-over; an odd time has its longer half first."""
+        return (self.pickup_minutes + 1) // 2
+
+    @property
+    def noise_in_force(self) -> float:
+        return self.travel_noise * self.traffic
+
+    @property
+    def max_pickup_metres(self) -> float:
+        return self.max_pickup_km * 1000 if self.pickup_limit else math.inf
 
 
 @dataclass(frozen=True)

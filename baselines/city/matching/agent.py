@@ -21,7 +21,7 @@ class Matching:
     def __init__(self, env: Any, settings: dict[str, float] | None = None) -> None:
         rules = env.unwrapped.rules
         self._given = settings or json.loads(TUNED.read_text())[family(env)]
-        self._rules = float((rules.pickup_minutes + 1) // 2), float(rules.travel_noise * rules.traffic)
+        self._rules = float(rules.before_pickup), float(rules.noise_in_force)
         self.settings, self.outlook = self.part(Settings), self.part(Outlook)
         self._room = self._zone_count = 0
 

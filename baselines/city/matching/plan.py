@@ -100,13 +100,19 @@ def _weigh_pairs(settings: Settings, minute: Minute, row: int, work: Scratch) ->
     # The minutes that an order is already overdue are spent whoever takes it, so they are given back.
     worth = order[Order.WEIGHT] * (settings.serve_gain + (1.0 + settings.age_gain) * max(-ahead, 0.0))
     worth += max(order[Order.WEIGHT], 1.0) * settings.rescue_gain * fading(room / settings.rescue_minutes)
-    urgency = fading(max(ahead, 0.0) / settings.horizon_minutes)
+    urgency = urgency_of(settings, order, minute.now)
     for index in range(work.starts[row], work.starts[row + 1]):
         pair = pairs[index]
         minutes = pair[Pair.FINISH] - couriers[work.columns[index], Courier.FREE_AT]
         cost = order[Order.WEIGHT] * pair[Pair.DELAY] + settings.drive_cost * pair[Pair.DRIVE]
         cost += settings.work_cost * minutes + settings.join_cost * pair[Pair.JOINS]
         work.gains[index] = urgency * (worth - cost + work.gains[index])
+
+
+@inlined
+def urgency_of(settings: Settings, order: Any, now: float) -> float:
+    """How much an order's gains count: less, the further it is from ready."""
+    return fading(max(order[Order.READY] - now, 0.0) / settings.horizon_minutes)
 
 
 @inlined

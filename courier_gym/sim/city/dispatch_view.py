@@ -52,9 +52,8 @@ def step_dispatch(worlds: World, actions: Array, chosen: Array, out: Outputs) ->
             world, action, choices = world_at(worlds, index), actions[index], out.choices[index]
             began = world.clock.minute
             if action > 0 and choices[action] != NONE:
-                assign(
-                    world, choices[action], world.clock.subject
-                )  # if it declines, the order is asked again
+                # The cursor stays, so an order that is declined is asked about again.
+                assign(world, choices[action], world.clock.subject)
             elif action != RESTART:
                 world.clock.invalid += action > 0
                 world.clock.cursor += 1

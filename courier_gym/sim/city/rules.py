@@ -35,11 +35,11 @@ RULES = np.dtype(
 def packed_rules(city: City) -> Array:
     rules, costs = city.rules, city.costs
     values = {
-        "before_pickup": (rules.pickup_minutes + 1) // 2,
+        "before_pickup": rules.before_pickup,
         "after_pickup": rules.pickup_minutes // 2,
         "before_dropoff": (rules.dropoff_minutes + 1) // 2,
         "after_dropoff": rules.dropoff_minutes // 2,
-        "travel_noise": rules.travel_noise * rules.traffic,
+        "travel_noise": rules.noise_in_force,
         "rain_slowdown": rules.rain_slowdown * rules.traffic,
         "late_share": rules.late_share * rules.late_kitchens,
         "late_minutes": rules.late_minutes,
@@ -48,7 +48,7 @@ def packed_rules(city: City) -> Array:
         "decline_per_metre": rules.decline_per_km / 1000 * rules.declines,
         "break_after": rules.break_after_minutes if rules.breaks else NEVER,
         "break_minutes": rules.break_minutes,
-        "max_pickup_metres": rules.max_pickup_km * 1000 if rules.pickup_limit else np.inf,
+        "max_pickup_metres": rules.max_pickup_metres,
         "broken_promise_cost": costs.broken_promise_cost,
         "lost_order_cost": costs.lost_order_cost,
         "empty_metre_cost": costs.empty_km_cost / 1000,
