@@ -12,6 +12,7 @@ from common import data_folder, publish
 
 import courier_gym
 from courier_gym import storage
+from courier_gym.arrays import Array
 from courier_gym.draws import first_key
 from courier_gym.fitting.one_courier import choose_one_courier
 from courier_gym.models import DemandModel, demand_profile, find_zones, fit_delivery_time
@@ -20,9 +21,8 @@ from courier_gym.scenarios.day import HOURS, QUARTERS, SHIFT
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import PRESET_FOLDER
 from courier_gym.scenarios.rules import Rules, WhatIf
-from courier_gym.sim.city.records import order_table
-from courier_gym.sim.city.simulation import play_day
-from courier_gym.storage import Array
+from courier_gym.sim.records import order_table
+from courier_gym.sim.simulation import play_day
 
 FIRST_HOUR = 6  # the instances have no clock; this puts their two peaks at noon and 18:30
 HISTORY_SEED = 20_200_801  # the days that the models are fitted on

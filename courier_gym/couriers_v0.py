@@ -10,12 +10,12 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
+from courier_gym.arrays import Array
 from courier_gym.envs.catalog import make_env
 from courier_gym.envs.city import CityRecords
 from courier_gym.envs.core import Face, check_choice
 from courier_gym.envs.couriers import JointEnv
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.storage import Array
 
 __all__ = ["Team", "env", "parallel_env"]
 
@@ -127,7 +127,7 @@ class Team:
     """One `CourierReposition-v0` agent, named as for `make_agent`, that chooses for every courier."""
 
     def __init__(self, source: Any, env: Any, seed: int = 0) -> None:
-        from courier_gym.evaluation.finding import make_agent
+        from courier_gym.policies.loading import make_agent
 
         single = make_env("CourierReposition-v0", **{**env.unwrapped.kwargs, "split": "train"})
         self.agent = make_agent(source, single, seed)

@@ -18,13 +18,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from courier_gym.errors import CourierGymError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Stored = TypeVar("Stored")
-Array = NDArray[Any]
 
 
 @contextlib.contextmanager

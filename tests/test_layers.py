@@ -11,15 +11,18 @@ import courier_gym
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "jit", "draws", "parameters", "storage"},
+    {"arrays", "errors", "formatting", "jit", "draws", "parameters", "storage"},
     {"tables"},
     {"models"},
     {"scenarios"},
     {"sim"},
     {"envs"},
+    {"policies"},
     {"evaluation"},
-    {"fitting"},
-    {"display"},
+    {"fitting", "operations"},
+    {"render"},
+    {"reports"},
+    {"feedback"},
     {"cli", "couriers_v0", "__init__", "__main__"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}

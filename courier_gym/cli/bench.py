@@ -115,7 +115,7 @@ def _write_files(evaluation: Any, report: Path | None, csv: Path | None) -> None
         write_csv(evaluation.table(), csv)
         print(f"Wrote {csv}")
     if report:
-        from courier_gym.display.bench_report import write_report
+        from courier_gym.reports.bench_report import write_report
 
         write_report(evaluation, report)
         print(f"Wrote {report}")

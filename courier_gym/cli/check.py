@@ -16,8 +16,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Score a fitted city's models on newer orders. Exit code 1 means drift: time to refit."""
-    from courier_gym.fitting.check import check
     from courier_gym.fitting.log import parse_columns, parse_near
+    from courier_gym.operations.check import check
 
     checked = check(
         scenario,

@@ -23,14 +23,14 @@ def command(
     ] = None,
 ) -> None:
     """Learn the same points from labels, from nothing and from rewards."""
-    from courier_gym.evaluation.feedback.lesson import run_lesson
+    from courier_gym.feedback.lesson import run_lesson
     from courier_gym.scenarios.demos import DEMOS
 
     check_output("--out", out, ".gif", ".html")
     lessons = [run_lesson(name, seed, tries, epsilon) for name in (DEMOS if demo is None else [demo])]
     if out is not None:
-        from courier_gym.display.feedback_gif import write_gif
-        from courier_gym.display.feedback_page import write_lessons_page
+        from courier_gym.feedback.gif import write_gif
+        from courier_gym.feedback.page import write_lessons_page
 
         (write_gif if out.suffix.lower() == ".gif" else write_lessons_page)(lessons, out)
     if as_json:

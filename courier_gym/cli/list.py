@@ -4,8 +4,8 @@
 def command() -> None:
     """List the environments, scenarios and agents."""
     from courier_gym.envs.catalog import ENVS
-    from courier_gym.evaluation.registry import agents_for
-    from courier_gym.evaluation.text import text_table
+    from courier_gym.formatting import text_table
+    from courier_gym.policies.registry import agents_for
     from courier_gym.scenarios.loading import CITY_PRESETS
     from courier_gym.scenarios.zone_presets import ZONE_PRESETS
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.text import json_text
+from courier_gym.formatting import json_text
 from courier_gym.storage import whole_file
 
 EnvArgument = Annotated[str, typer.Argument(metavar="ENV", help="An environment's id: see `list`.")]

@@ -29,7 +29,7 @@ def command(
     steps: Annotated[int | None, typer.Option(metavar="N", help="Replace the learner's own budget.")] = None,
 ) -> None:
     """Train a learner and save its weights."""
-    from courier_gym.evaluation.training import setting_words, train
+    from courier_gym.policies.training import setting_words, train
 
     kwargs = env_kwargs(scenario, settings)
     check_output("--out", out)
@@ -47,7 +47,7 @@ def command(
 
 def _check_replaceable(path: Path) -> None:
     """Weights may have any ending, so it is the contents that tell them from a user's other files."""
-    from courier_gym.evaluation.weights import Weights
+    from courier_gym.policies.weights import Weights
 
     if path.exists() and path.stat().st_size:
         try:

@@ -27,12 +27,12 @@ def command(
     end: Annotated[str | None, typer.Option("--to", metavar="HH:MM", help="In a city, stop here.")] = None,
 ) -> None:
     """Play one episode and save it as an animation."""
-    from courier_gym.display.film import Film
     from courier_gym.envs.catalog import check_env_id
     from courier_gym.evaluation.entrants import entrant
     from courier_gym.evaluation.playing import Player
-    from courier_gym.evaluation.registry import is_city
     from courier_gym.parameters import check_number
+    from courier_gym.policies.registry import is_city
+    from courier_gym.render.film import Film
     from courier_gym.storage import whole_file
 
     check_output("--out", out, ".gif")

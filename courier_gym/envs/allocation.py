@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from courier_gym.arrays import Array
 from courier_gym.envs.core import Core, Step
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
@@ -12,7 +13,6 @@ from courier_gym.scenarios.loading import load_scenario
 from courier_gym.scenarios.zones import ZoneScenario
 from courier_gym.scenarios.zones_of_city import zone_scenario
 from courier_gym.sim.zones import shift
-from courier_gym.storage import Array
 
 
 class Allocation(Core):
@@ -72,7 +72,7 @@ class Allocation(Core):
         }
 
     def render(self, index: int, mode: str) -> Any:
-        from courier_gym.display import zones
+        from courier_gym.render import zones
 
         record, waiting = self._shifts[index], self.observations[index, : len(self.travel)]
         day, step = divmod(int(record["row"]), self._played.steps + 1)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from courier_gym.arrays import Array
 from courier_gym.envs.core import Core, Step
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
@@ -13,7 +14,6 @@ from courier_gym.parameters import check_number
 from courier_gym.scenarios.datasets import load_dataset
 from courier_gym.scenarios.points import Dataset
 from courier_gym.sim.bandit import passes
-from courier_gym.storage import Array
 
 MOST_DEALT = 500_000_000  # points times envs
 
@@ -82,7 +82,7 @@ class Bandit(Core):
         return {"accuracy": correct / max(guesses, 1), "mistakes": float(guesses - correct)}
 
     def render(self, index: int, mode: str) -> Any:
-        from courier_gym.display import bandit
+        from courier_gym.render import bandit
 
         if mode == "ansi":
             return bandit.text(self._data, self._points.features, self._passes[index])

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.draws import first_key
 from courier_gym.envs.core import Episodes
 from courier_gym.errors import CourierGymError
@@ -11,11 +12,10 @@ from courier_gym.parameters import check_number
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import load_city
 from courier_gym.scenarios.settings import changed_city, city_parameters
-from courier_gym.sim.city import measures, records
-from courier_gym.sim.city.fleet_view import fleet_tables
-from courier_gym.sim.city.score import cost_parts
-from courier_gym.sim.city.simulation import Simulation
-from courier_gym.storage import Array
+from courier_gym.sim import measures, records
+from courier_gym.sim.fleet_view import fleet_tables
+from courier_gym.sim.score import cost_parts
+from courier_gym.sim.simulation import Simulation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +67,7 @@ class CityEpisodes(Episodes):
         return measures.metrics(self.simulation, index)
 
     def render(self, index: int, mode: str) -> Any:
-        from courier_gym.display.city_map import render_city
+        from courier_gym.render.city_map import render_city
 
         return render_city(self.simulation, index, mode)
 

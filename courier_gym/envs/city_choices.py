@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
+from courier_gym.arrays import Array
 from courier_gym.envs.city import CityEpisodes, CityRecords
 from courier_gym.envs.core import Core, Step
 from courier_gym.envs.single import DiscreteEnv
-from courier_gym.sim.city.features import RESTART, Features, empty_outputs
-from courier_gym.storage import Array
+from courier_gym.sim.features import RESTART, Features, empty_outputs
 
 
 class ChoiceCore(CityEpisodes, Core):

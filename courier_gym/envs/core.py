@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
+from courier_gym.arrays import Array
 from courier_gym.draws import check_split, first_key
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.storage import Array
 
 Step = tuple[Any, float, bool, bool, dict[str, Any]]
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from courier_gym.arrays import Array
 from courier_gym.envs.city import CityEpisodes
 from courier_gym.envs.core import Step
 from courier_gym.envs.single import BaseEnv
-from courier_gym.sim.city.features import CITY_COUNT, FLAG, Features, empty_outputs
-from courier_gym.sim.city.reposition_view import PER_ACTION, SHARED, step_couriers
-from courier_gym.sim.city.state import IDLE
-from courier_gym.storage import Array
+from courier_gym.sim.features import CITY_COUNT, FLAG, Features, empty_outputs
+from courier_gym.sim.reposition_view import PER_ACTION, SHARED, step_couriers
+from courier_gym.sim.state import IDLE
 
 # The parts of `state()` after the city's features: each name and its scale, as in an observation.
 STATE_OF_ZONE = {"forecast": 2.0, "orders": 3.0, "couriers": 5.0, "spare": 2.0}

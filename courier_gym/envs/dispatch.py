@@ -1,9 +1,9 @@
 """`CourierDispatch-v0`: which of a few candidates takes one order, or whether it waits a minute."""
 
+from courier_gym.arrays import Array
 from courier_gym.envs.city_choices import ChoiceCore, ChoiceEnv
 from courier_gym.envs.vector import VectorEnv
-from courier_gym.sim.city.dispatch_view import PER_ACTION, SHARED, step_dispatch
-from courier_gym.storage import Array
+from courier_gym.sim.dispatch_view import PER_ACTION, SHARED, step_dispatch
 
 
 class DispatchCore(ChoiceCore):

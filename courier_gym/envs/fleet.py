@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from courier_gym.arrays import Array
 from courier_gym.envs.city import CityEpisodes, CityRecords
 from courier_gym.envs.core import Step
 from courier_gym.envs.single import BaseEnv
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.scenarios.day import MOST_ROWS
-from courier_gym.sim.city.fleet_columns import FLEET_COLUMNS
-from courier_gym.sim.city.fleet_view import OUT_OF_RANGE, fleet_tables, step_fleet
-from courier_gym.storage import Array
+from courier_gym.sim.fleet_columns import FLEET_COLUMNS
+from courier_gym.sim.fleet_view import OUT_OF_RANGE, fleet_tables, step_fleet
 
 _ROWS = {"assign": "(courier, order)", "move": "(courier, zone)"}
 _NO_ROWS = np.zeros((0, 2), np.int64)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from courier_gym.arrays import Array
 from courier_gym.envs.city_choices import ChoiceCore, ChoiceEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.parameters import check_number
-from courier_gym.sim.city.reposition_view import PER_ACTION, SHARED, step_reposition
-from courier_gym.storage import Array
+from courier_gym.sim.reposition_view import PER_ACTION, SHARED, step_reposition
 
 
 class RepositionCore(ChoiceCore):

@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from courier_gym.storage import Array
+from courier_gym.arrays import Array
 
 
 class Sb3VecEnv(VecEnv):

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import gymnasium as gym
 
+from courier_gym.arrays import Array
 from courier_gym.envs.core import Face, Step
-from courier_gym.storage import Array
 
 NEEDS_RESET = "call reset() first: no episode is running."
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.envs.city import CityRecords
 from courier_gym.errors import CourierGymError
-from courier_gym.sim.city.minute import is_over
-from courier_gym.sim.city.records import move_table
-from courier_gym.sim.city.simulation import Simulation
-from courier_gym.sim.city.state import DELIVERED
-from courier_gym.storage import Array, whole_file
+from courier_gym.sim.minute import is_over
+from courier_gym.sim.records import move_table
+from courier_gym.sim.simulation import Simulation
+from courier_gym.sim.state import DELIVERED
+from courier_gym.storage import whole_file
 
 Lines = Iterator[tuple[Any, ...]]
 

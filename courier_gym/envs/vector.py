@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from courier_gym.arrays import Array
 from courier_gym.envs.core import Core, Face
 from courier_gym.envs.single import NEEDS_RESET, BaseEnv
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.parameters import check_number
-from courier_gym.storage import Array
 
 MOST_ENVS = 1 << 20
 

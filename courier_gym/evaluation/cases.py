@@ -11,8 +11,8 @@ from typing import Any
 
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.registry import is_city
 from courier_gym.parameters import check_number
+from courier_gym.policies.registry import is_city
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.loading import CITY_PRESETS, load_scenario
 from courier_gym.scenarios.zone_presets import ZONE_PRESETS

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from courier_gym.evaluation.cases import describe_settings
-from courier_gym.evaluation.guard import FAULTS
 from courier_gym.evaluation.intervals import Estimate
 from courier_gym.evaluation.league import leagues
 from courier_gym.evaluation.results import Difference, FleetRange, Result, direction
 from courier_gym.evaluation.shadow import Shadow
+from courier_gym.policies.guard import FAULTS
 
 Cells = list[dict[str, str]]
 

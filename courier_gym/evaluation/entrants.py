@@ -10,8 +10,8 @@ from typing import Any
 
 from courier_gym.envs.catalog import ENVS, check_env_id
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.evaluation.finding import is_built_in, look_up, name_of, trained_weights
-from courier_gym.evaluation.registry import is_city, views_of_agents
+from courier_gym.policies.loading import is_built_in, look_up, name_of, trained_weights
+from courier_gym.policies.registry import is_city, views_of_agents
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,12 @@ from courier_gym.evaluation.jobs import Job, plan_jobs
 from courier_gym.evaluation.journal import Journal
 from courier_gym.evaluation.outcome import Evaluation
 from courier_gym.evaluation.playing import Episode
-from courier_gym.evaluation.registry import is_city
 from courier_gym.evaluation.running import play_here, play_on_workers
 from courier_gym.evaluation.seeding import MOST_EPISODES
 from courier_gym.evaluation.suites import SuiteEntry
-from courier_gym.evaluation.training import MOST_SEED, versions
 from courier_gym.parameters import check_number
+from courier_gym.policies.registry import is_city
+from courier_gym.policies.training import MOST_SEED, versions
 
 MOST_JOBS = 1024
 

@@ -15,10 +15,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from courier_gym.evaluation.agent import AgentSpec
-from courier_gym.evaluation.finding import look_up, trained_weights
 from courier_gym.evaluation.jobs import Job
-from courier_gym.evaluation.registry import find_spec
+from courier_gym.policies.agent import AgentSpec
+from courier_gym.policies.loading import look_up, trained_weights
+from courier_gym.policies.registry import find_spec
 
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _PACKAGE = Path(__file__).parent.parent

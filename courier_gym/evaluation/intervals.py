@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from courier_gym.arrays import Array
 from courier_gym.evaluation.playing import Episode
-from courier_gym.storage import Array
 
 Interval = tuple[float, float]
 Measure = str | Callable[[Episode], float]  # "return", a metric's name, or a function of the episode

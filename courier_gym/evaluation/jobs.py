@@ -10,12 +10,12 @@ from typing import Any
 from courier_gym.errors import CourierGymError, NotAvailableError
 from courier_gym.evaluation.cases import Case, describe_settings
 from courier_gym.evaluation.entrants import Entrant
-from courier_gym.evaluation.finding import is_built_in
 from courier_gym.evaluation.playing import Episode, Player
-from courier_gym.evaluation.registry import agents_for, is_city
 from courier_gym.evaluation.seeding import episode_seeds
 from courier_gym.evaluation.service import service_counts
 from courier_gym.evaluation.shadow import play_in_shadow
+from courier_gym.policies.loading import is_built_in
+from courier_gym.policies.registry import agents_for, is_city
 
 Outcome = Episode | str  # or why an optional agent cannot play
 

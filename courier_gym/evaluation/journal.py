@@ -12,7 +12,7 @@ from courier_gym.evaluation.fingerprints import agent_files, file_digest, scenar
 from courier_gym.evaluation.jobs import Job
 from courier_gym.evaluation.playing import Episode
 from courier_gym.evaluation.seeding import shared_generators_restored
-from courier_gym.evaluation.text import json_text
+from courier_gym.formatting import json_text
 from courier_gym.storage import FORMAT_VERSION, whole_file
 
 STUDY_FILE, EPISODE_FILE, RESULT_FILE = "study.json", "episodes.jsonl", "results.json"
@@ -50,7 +50,7 @@ class Journal:
     def _stored(self) -> dict[str, Any]:
         try:
             stored: dict[str, Any] = json.loads((self.folder / STUDY_FILE).read_bytes())
-            if stored["format"] == FORMAT_VERSION and {"settings", "files"} <= stored.keys():
+            if stored["format"] <= FORMAT_VERSION and {"settings", "files"} <= stored.keys():
                 return stored
         except (OSError, ValueError, KeyError, TypeError):
             pass

@@ -8,10 +8,10 @@ from typing import Any
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.cases import with_loaded
-from courier_gym.evaluation.finding import is_built_in, make_agent, name_of
-from courier_gym.evaluation.guard import Guard
-from courier_gym.evaluation.importing import describe
 from courier_gym.evaluation.seeding import agent_seed, seed_own_generators, seed_shared_generators
+from courier_gym.policies.guard import Guard
+from courier_gym.policies.importing import describe
+from courier_gym.policies.loading import is_built_in, make_agent, name_of
 
 
 @dataclass(frozen=True)

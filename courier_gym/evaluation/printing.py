@@ -6,7 +6,7 @@ from courier_gym.evaluation import cells
 from courier_gym.evaluation.league import grouped, leagues
 from courier_gym.evaluation.outcome import Evaluation
 from courier_gym.evaluation.results import FleetRange, Result
-from courier_gym.evaluation.text import text_table
+from courier_gym.formatting import text_table
 
 MOST_SCENARIOS_SHOWN = 3
 _MARGINS = (

@@ -4,9 +4,9 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
+from courier_gym.arrays import Array
 from courier_gym.evaluation.intervals import Estimate, Interval, Measure, Sample
 from courier_gym.evaluation.jobs import Job
-from courier_gym.storage import Array
 
 _LESS_IS_BETTER = {"avoidable_minutes"}
 _VERDICTS = {1: "better", 0: "tie", -1: "worse", None: "one day"}

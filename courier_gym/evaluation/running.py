@@ -14,9 +14,9 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.importing import describe
 from courier_gym.evaluation.jobs import Job, Outcome
 from courier_gym.evaluation.seeding import keep_dask_off_the_shared_generator, shared_generators_restored
+from courier_gym.policies.importing import describe
 
 Work = Sequence[tuple[Job, Sequence[int]]]  # each job with the seeds that it has still to play
 Finished = Generator[tuple[Job, int, Outcome], None, None]

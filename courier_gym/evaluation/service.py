@@ -18,7 +18,7 @@ def minute_of(env: Any) -> int | None:
 
 def service_counts(env: Any) -> dict[str, Any]:
     """For each zone, hour and segment, [orders, their avoidable minutes]; and two distributions."""
-    from courier_gym.sim.city.records import courier_table, order_table
+    from courier_gym.sim.records import courier_table, order_table
 
     orders, couriers = order_table(env.core.simulation), courier_table(env.core.simulation)
     groups = {

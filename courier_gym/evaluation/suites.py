@@ -11,11 +11,11 @@ from courier_gym.envs.catalog import ENVS
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.evaluation.cases import Case
 from courier_gym.evaluation.entrants import Entrant, named_entrants
-from courier_gym.evaluation.finding import is_built_in, trained_weights
 from courier_gym.evaluation.jobs import Job
 from courier_gym.evaluation.league import grouped
 from courier_gym.evaluation.playing import Episode
-from courier_gym.evaluation.registry import agents_for, is_city, views_of_agents
+from courier_gym.policies.loading import is_built_in, trained_weights
+from courier_gym.policies.registry import agents_for, is_city, views_of_agents
 
 HOME_VIEW = "CourierDispatch-v0"  # a bare name such as `greedy` is always this view's agent, if it has one
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate
 from courier_gym.fitting.history import History
 from courier_gym.fitting.kitchens import LEAST_MEAN, Kitchens
@@ -18,7 +19,6 @@ from courier_gym.fitting.replays import (
 )
 from courier_gym.parameters import with_settings
 from courier_gym.scenarios.city import City
-from courier_gym.storage import Array
 
 _DAYS = 7  # the level drifts, and a week holds each weekday once
 _ORDERS = 10_000

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.estimates import FEWEST_TO_MEASURE
 from courier_gym.fitting.history import History
 from courier_gym.fitting.replays import Outcomes, latest_days, logged_outcomes, simulated_outcomes
 from courier_gym.scenarios.city import City, Demand
 from courier_gym.scenarios.day import HOURS
-from courier_gym.storage import Array
 
 _ORDERS = 100_000  # the most that are replayed
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.history import History
 from courier_gym.scenarios.day import DAY_MINUTES
-from courier_gym.storage import Array
 
 ALWAYS_KNOWN = ("distance_km", "city_forecast")  # the simple model's features
 _FROM_THE_LOG = ("estimate", "quoted_prep", "items", "value", "rain", "temperature", "wind", "cloud")

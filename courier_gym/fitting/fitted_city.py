@@ -4,13 +4,13 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from courier_gym.evaluation.text import text_table
 from courier_gym.fitting.comparison import Comparison
 from courier_gym.fitting.estimates import Estimate
 from courier_gym.fitting.forecasts import Forecasts
 from courier_gym.fitting.grouping import Grouping
 from courier_gym.fitting.history import History
 from courier_gym.fitting.one_courier import OneCourierFit
+from courier_gym.formatting import text_table
 from courier_gym.models import Fitted
 from courier_gym.scenarios.city import City
 

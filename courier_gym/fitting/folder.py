@@ -5,7 +5,7 @@ from pathlib import Path
 from courier_gym import storage
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.fitted_city import FittedCity
-from courier_gym.fitting.monitor import MONITOR_FILE, monitor_of
+from courier_gym.operations.monitor import MONITOR_FILE, monitor_of
 from courier_gym.scenarios.loading import CITY_FILE
 from courier_gym.tables import write_csv
 
@@ -23,7 +23,7 @@ def check_writable(folder: str | Path) -> None:
 
 
 def write_folder(fitted: FittedCity, folder: str | Path) -> None:
-    from courier_gym.display.fit_report import write_fit_report
+    from courier_gym.reports.fit_report import write_fit_report
 
     check_writable(folder)
     with storage.whole_folder(folder, _OURS) as scratch:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from courier_gym import models
+from courier_gym.arrays import Array
 from courier_gym.fitting.features import ALWAYS_KNOWN, delivery_minutes, known_at_placement, mostly_filled
 from courier_gym.fitting.history import History
 from courier_gym.models.cancellation import FEWEST_CASES
 from courier_gym.models.choosing import PARTS
 from courier_gym.models.delivery_time import FEWEST_ROWS
-from courier_gym.storage import Array
 
 
 @dataclass(frozen=True, eq=False)

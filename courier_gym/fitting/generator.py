@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.history import RAINING, History
 from courier_gym.models.regressors import spread_sample
 from courier_gym.scenarios.city import TYPICAL_ORDER, City, Demand
-from courier_gym.storage import Array
 
 _MOST_TYPICAL_ORDERS = 50_000
 _FEWEST_DAYS = 7  # to measure how days differ

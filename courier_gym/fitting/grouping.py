@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import unknown
 from courier_gym.fitting.history import History
 from courier_gym.models import Segmentation, find_segments
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import Segments
-from courier_gym.storage import Array
 
 OCCASIONAL = "occasional"  # customers with too few fitted orders to have a profile, and new ones
 _FEWEST_ORDERS = 3

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log import OrderLog
 from courier_gym.models import find_zones, nearest
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import CityMap
 from courier_gym.scenarios.day import HOURS, QUARTERS
-from courier_gym.storage import Array
 
 RAINING = 0.1  # less counts as dry
 MOST_ZONES = 200

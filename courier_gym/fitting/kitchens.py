@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate
 from courier_gym.fitting.features import delivery_minutes
 from courier_gym.fitting.history import History
 from courier_gym.fitting.travel import Travel
 from courier_gym.scenarios.day import HOURS
-from courier_gym.storage import Array
 
 LEAST_MEAN = 5.0  # minutes; a fleet so small that kitchens would have to be faster does not fit the log
 _SHAPE = 8  # of the gamma distribution, which leans a little to the right

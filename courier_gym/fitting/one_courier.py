@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.envs.allocation import Allocation
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.rules import OneCourier
 from courier_gym.scenarios.zones_of_city import trip_minutes
 from courier_gym.sim.zones.rule import worth_of_trips
-from courier_gym.storage import Array
 
 TARGET_SERVED = 0.8
 _CLOSE_ENOUGH = 0.01

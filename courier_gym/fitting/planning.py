@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.calibration import Calibrator, Trial
 from courier_gym.fitting.estimates import Estimate
 from courier_gym.fitting.history import History
@@ -13,7 +14,6 @@ from courier_gym.fitting.shifts import new_shifts
 from courier_gym.fitting.travel import Travel
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import QUARTERS
-from courier_gym.storage import Array
 
 _SHIFT_MINUTES = 240
 _USUAL_UTILISATION = 0.5

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate
 from courier_gym.fitting.features import delivery_minutes
 from courier_gym.fitting.forecasts import fit_minutes, label_parts
@@ -12,7 +13,6 @@ from courier_gym.fitting.history import History
 from courier_gym.fitting.replays import with_column
 from courier_gym.models import DeliveryTimeModel
 from courier_gym.scenarios.city import City, promise_features
-from courier_gym.storage import Array
 
 _MOST_ROWS = 50_000  # of history behind one refit
 _REFIT_GROWTH = 0.1  # the model is refitted when its history has grown by this share

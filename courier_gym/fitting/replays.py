@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.features import delivery_minutes
 from courier_gym.fitting.history import History
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import ORDER, SHIFT, Day, no_names
-from courier_gym.sim.city.records import order_table
-from courier_gym.sim.city.simulation import play_day
-from courier_gym.storage import Array
+from courier_gym.sim.records import order_table
+from courier_gym.sim.simulation import play_day
 
 
 @dataclass(frozen=True, eq=False)

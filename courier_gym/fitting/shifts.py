@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.history import History
 from courier_gym.fitting.travel import Travel
 from courier_gym.scenarios.city import CityMap
 from courier_gym.scenarios.day import CLOSING, DAY_MINUTES, SHIFT
-from courier_gym.storage import Array
 
 CAPACITY = 3  # orders in one bundle
 _BREAK_MINUTES = 90  # a courier without an order for so long had gone off duty

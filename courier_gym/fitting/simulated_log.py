@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.draws import first_key
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import City
@@ -13,9 +14,8 @@ from courier_gym.scenarios.day import Day
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import load_city
 from courier_gym.scenarios.settings import changed_city
-from courier_gym.sim.city.records import order_table
-from courier_gym.sim.city.simulation import play_day
-from courier_gym.storage import Array
+from courier_gym.sim.records import order_table
+from courier_gym.sim.simulation import play_day
 
 _ORIGIN = (45.0, 10.0)  # latitude and longitude, for a city that has none
 _METRES_A_DEGREE = 111_195

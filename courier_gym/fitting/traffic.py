@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.estimates import Estimate, Source
 from courier_gym.fitting.trips import shows_rain
 from courier_gym.models.regressors import Line
 from courier_gym.scenarios.day import HOURS
 from courier_gym.scenarios.rules import Rules
-from courier_gym.storage import Array
 
 _HOUR_PRIOR_ORDERS = 100
 _NORMAL_QUARTILES = 1.35  # standard deviations between them

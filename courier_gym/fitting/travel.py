@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate, Source
 from courier_gym.fitting.history import History
 from courier_gym.fitting.traffic import Traffic, fit_traffic
 from courier_gym.fitting.trips import trip_line, trips_since
-from courier_gym.storage import Array
 
 USUAL_SPEED = 320.0  # straight-line metres a minute, as in the Grubhub instances
 _SLOWER = {"walk": 0.25, "foot": 0.25, "bicycle": 0.65, "bike": 0.65, "cycl": 0.65}  # by a word in the name

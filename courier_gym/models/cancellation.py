@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.models.choosing import Fitted, Score, simplest_unbeaten, split_rows
 from courier_gym.models.columns import Table, column, matrix
 from courier_gym.models.regressors import MOST_BOOSTED_ROWS, Forest, Line, forest_of, spread_sample
-from courier_gym.storage import Array
 
 FEWEST_CASES = 10  # of each outcome, in the train part
 

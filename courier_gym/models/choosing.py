@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.storage import Array
 
 Model = TypeVar("Model")
 

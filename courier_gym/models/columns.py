@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.storage import Array
 
 Table = Any
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.models.choosing import Fitted, Score, simplest_first, simplest_unbeaten, split_rows
 from courier_gym.models.columns import Table, column, matrix, row_count
 from courier_gym.models.regressors import Forest, Line, fit_forest, fit_line
 from courier_gym.parameters import check_number
-from courier_gym.storage import Array
 
 CANDIDATES = ("mean", "linear", "boosting")
 FEWEST_ROWS = 20  # in the train part and in the calibration part

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.models.profiles import LAGS, QUARTERS
 from courier_gym.models.regressors import Forest, Line
-from courier_gym.storage import Array
 
 _PRIOR_ORDERS = 10  # until about so many orders were expected, today's ratio stays near 1
 # Row q of each weighs the quarters before q, by half-lives of a quarter-hour, an hour and four hours.

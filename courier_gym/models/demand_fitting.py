@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.models.choosing import Fitted, Score, simplest_first, simplest_unbeaten
 from courier_gym.models.demand import DemandModel, demand_features
 from courier_gym.models.profiles import checked_days, demand_profile, profile_of, running_sums
 from courier_gym.models.regressors import fit_forest, fit_line, spread_sample
 from courier_gym.parameters import check_number
-from courier_gym.storage import Array
 
 CANDIDATES = ("profile", "recent ratio", "linear", "boosting")
 _FEWEST_DAYS_TO_LEARN = 7  # for the candidates that have weights

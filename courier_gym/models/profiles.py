@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.storage import Array
 
 QUARTERS = 96
 LAGS = np.subtract.outer(np.arange(QUARTERS), np.arange(QUARTERS))  # row's quarter minus column's

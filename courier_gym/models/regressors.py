@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from courier_gym.storage import Array
+from courier_gym.arrays import Array
 
 MOST_BOOSTED_ROWS = 100_000  # past this, more rows cost time and add next to nothing
 _ROWS_AT_ONCE = 512  # so that the work stays in the processor's cache

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.models.columns import Table, matrix
 from courier_gym.models.regressors import spread_sample
 from courier_gym.models.zones import nearest
 from courier_gym.parameters import check_number
-from courier_gym.storage import Array
 
 LEAST_SILHOUETTE = 0.5
 LEAST_STABILITY = 0.8

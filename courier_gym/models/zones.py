@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.parameters import check_number
-from courier_gym.storage import Array
 
 _MOST_PASSES = 50
 _PAIRS_AT_ONCE = 1 << 16

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.models import DeliveryTimeModel, DemandModel
 from courier_gym.parameters import check_parameters, number
 from courier_gym.scenarios.day import HOURS, QUARTERS, Day, no_names
 from courier_gym.scenarios.rules import Costs, OneCourier, Rules, WhatIf
-from courier_gym.storage import Array
+from courier_gym.scenarios.travel import Travel
 
 TYPICAL_ORDER = np.dtype(
     [
@@ -17,6 +18,7 @@ TYPICAL_ORDER = np.dtype(
         ("y", np.float64),
         ("prep", np.int64),  # quoted minutes from placement to ready
         ("segment", np.int64),
+        ("lateness", np.int64),  # as in ORDER
     ]
 )
 
@@ -31,6 +33,7 @@ class CityMap:
     slowdown_by_hour: Array = field(default_factory=lambda: np.ones(HOURS))  # multiplies travel times
     restaurant_names: Array = field(default_factory=no_names)
     origin: tuple[float, ...] | None = None  # latitude and longitude, for a fitted city
+    travel: Travel = field(default_factory=Travel)
 
     @property
     def zone_count(self) -> int:
@@ -93,7 +96,7 @@ def promise_features(orders: Array, city_map: CityMap, day: Day) -> dict[str, Ar
     start = city_map.restaurants[orders["restaurant"]]
     placed = orders["placed"]
     return {
-        "distance_km": np.sqrt((orders["x"] - start[:, 0]) ** 2 + (orders["y"] - start[:, 1]) ** 2) / 1000,
+        "distance_km": city_map.travel.metres(start, np.column_stack([orders["x"], orders["y"]])) / 1000,
         "prep_minutes": orders["ready"] - placed,
         "hour": placed / 60,
         "weekday": np.full(len(orders), day.weekday),

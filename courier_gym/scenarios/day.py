@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.storage import Array
 
 DAY_MINUTES = 1440  # orders are placed before this minute
 CLOSING = DAY_MINUTES + 120  # an order not collected by now is lost; no day differs, so it tells nothing
@@ -23,6 +23,7 @@ ORDER = np.dtype(
         ("y", np.float64),  # drop-off, metres north
         ("segment", np.int64),  # row of the city's segments
         ("promise", np.float64),  # minutes from placement
+        ("lateness", np.int64),  # minutes after the quote at which it was really ready; negative if before
     ]
 )
 SHIFT = np.dtype(
@@ -31,8 +32,9 @@ SHIFT = np.dtype(
         ("off", np.int64),  # last minute at which a pickup is allowed
         ("x", np.float64),  # starting point, metres
         ("y", np.float64),
-        ("speed", np.float64),  # straight-line metres a minute on empty, dry roads
-        ("capacity", np.int64),  # orders in one bundle
+        ("speed", np.float64),  # metres a minute on empty, dry roads
+        ("capacity", np.int64),  # orders that the courier can carry at once
+        ("vehicle", np.int64),  # row of the map's `travel.vehicles`
     ]
 )
 

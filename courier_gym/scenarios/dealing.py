@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import HOURS, SHIFT, Day, by_start_of_shift, check_rows, no_names
 from courier_gym.scenarios.generator import Generator, draw_copies
 from courier_gym.scenarios.rules import WhatIf
-from courier_gym.storage import Array
 
 
 class Dealer:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.draws import factor, uniform
 from courier_gym.jit import kernel
 from courier_gym.scenarios.city import City, Demand, promise_features
 from courier_gym.scenarios.day import HOURS, ORDER, QUARTERS, Day, check_rows
-from courier_gym.storage import Array
 
 _WEEKDAY, _RAIN, _DAY_LEVEL, _ZONE_LEVEL, _GAP, _ZONE, _TYPICAL = range(11, 18)
 _RAIN_HOURS = (2, 7)  # the shortest and longest spell
@@ -101,7 +101,7 @@ def _draw_orders(key: int, rates: Array, typical: Array, starts: Array, orders: 
             order = orders[count]
             order.placed = 15 * quarter + min(int(15 * position / total), 14)
             order.ready, order.restaurant = order.placed + like.prep, like.restaurant
-            order.x, order.y, order.segment = like.x, like.y, like.segment
+            order.x, order.y, order.segment, order.lateness = like.x, like.y, like.segment, like.lateness
             counts[quarter, zone] += 1
             count += 1
             position -= math.log(uniform(key, _GAP, count))

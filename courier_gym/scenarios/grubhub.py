@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.models import DemandModel, find_zones
 from courier_gym.scenarios.city import City, CityMap
 from courier_gym.scenarios.day import ANY_NUMBER, DAY_MINUTES, ORDER, SHIFT, Day, check_rows
 from courier_gym.scenarios.rules import Rules
-from courier_gym.storage import Array
 from courier_gym.tables import number_column, read_table, text_column
 
 _PARAMETERS = {

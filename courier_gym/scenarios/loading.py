@@ -1,12 +1,16 @@
 """From a name or a folder to a scenario."""
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from numpy.lib.recfunctions import require_fields
+
 from courier_gym import storage
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.scenarios.city import City
+from courier_gym.scenarios.city import TYPICAL_ORDER, City
+from courier_gym.scenarios.day import ORDER, SHIFT
 from courier_gym.scenarios.soundness import check_city
 from courier_gym.scenarios.zone_presets import ZONE_PRESETS
 from courier_gym.scenarios.zones import ZoneScenario
@@ -33,7 +37,7 @@ def load_scenario(source: "str | PathLike[str] | City | ZoneScenario") -> City |
         )
     folder = Path(source)
     if (folder / CITY_FILE).exists():
-        return storage.load(City, folder / CITY_FILE)
+        return _read_city(folder / CITY_FILE)
     if _is_grubhub(folder):
         from courier_gym.scenarios.grubhub import read_instance
 
@@ -61,7 +65,21 @@ def load_city(source: "str | PathLike[str] | City | ZoneScenario") -> City:
 
 @functools.cache
 def _city_preset(name: str) -> City:
-    return storage.load(City, PRESET_FOLDER / f"{name}.npz")
+    return _read_city(PRESET_FOLDER / f"{name}.npz")
+
+
+def _read_city(path: Path) -> City:
+    """Format 1 has no `lateness` of orders and no `vehicle` of shifts: both become 0."""
+    city = storage.load(City, path)
+    demand = city.demand and replace(
+        city.demand, typical_orders=require_fields(city.demand.typical_orders, TYPICAL_ORDER)
+    )
+    days = (
+        replace(day, orders=require_fields(day.orders, ORDER), shifts=require_fields(day.shifts, SHIFT))
+        for day in city.days
+    )
+    rosters = (require_fields(roster, SHIFT) for roster in city.rosters)
+    return replace(city, demand=demand, days=tuple(days), rosters=tuple(rosters))
 
 
 def _is_grubhub(folder: Path) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.storage import Array
 
 HELD_OUT = 0.25
 

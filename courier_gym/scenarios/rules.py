@@ -25,6 +25,8 @@ class Rules(Checked):
     pay_per_order: float = number(10, 0, 1e6, "a courier's pay for one delivery")
     pay_per_hour: float = number(15, 0, 1e6, "guaranteed pay for an hour on shift")
 
+    stacking: bool = switch(False, "a route may mix restaurants, and gain orders while food is carried")
+
     traffic: bool = switch(False, "travel slows by hour and weather, with noise")
     travel_noise: float = number(0.12, 0, 1, "standard deviation of a trip's log duration")
     rain_slowdown: float = number(0.35, 0, 5, "share that a downpour adds to travel times")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.scenarios.city import TYPICAL_ORDER, City
 from courier_gym.scenarios.day import DAY_MINUTES, HOURS, ORDER, QUARTERS, SHIFT, Day
-from courier_gym.storage import Array
 
 _FARTHEST_METRES = 1e8
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.parameters import check_number, number, switch
 from courier_gym.scenarios.rules import Checked
-from courier_gym.storage import Array
 
 FORECAST_STEPS = 4  # how far ahead the forecast looks
 # Observations are whole numbers, so that a table can hold them. A forecast is seen as this times its square

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.parameters import parameters_of, with_settings
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import DAY_MINUTES, QUARTERS, Day
 from courier_gym.scenarios.zones import FORECAST_STEPS, ZoneScenario
-from courier_gym.storage import Array
 
 CITY_SETTINGS = ("step_minutes", "demand_share", "replay")
 _QUARTER_MINUTES = DAY_MINUTES // QUARTERS
@@ -69,7 +69,7 @@ def trip_minutes(city: City) -> Array:
     shifts = city.rosters[0] if city.rosters else city.days[0].shifts if city.days else ()
     speed = np.median(shifts["speed"]) if len(shifts) else _USUAL_SPEED  # type: ignore[call-overload]
     hubs = city.map.restaurants[city.map.hubs]
-    minutes: Array = np.linalg.norm(hubs[:, None] - hubs, axis=2) / speed
+    minutes: Array = city.map.travel.metres(hubs[:, None], hubs) / speed
     return minutes
 
 

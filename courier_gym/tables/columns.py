@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.storage import Array
 from courier_gym.tables.numerals import numbers
 from courier_gym.tables.text import as_names
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.storage import Array
 from courier_gym.tables.text import as_text, matching
 
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"

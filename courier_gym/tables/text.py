@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from courier_gym.storage import Array
+from courier_gym.arrays import Array
 
 TEXT = pd.StringDtype("pyarrow")
 CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]+"

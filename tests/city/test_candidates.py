@@ -7,7 +7,7 @@ from city_views import FLEET, Game
 from towns import awkward_town
 
 from courier_gym import OrderColumn, PairColumn
-from courier_gym.sim.city.state import IDLE, NONE
+from courier_gym.sim.state import IDLE, NONE
 
 COLUMNS = [PairColumn[name] for name in ("DELAY", "METRES", "COURIER", "JOINS", "PICKUP", "FINISH")]
 

@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from towns import write_town
 
 import courier_gym
-from courier_gym.evaluation.registry import registered_agents
+from courier_gym.policies.registry import registered_agents
 from courier_gym.scenarios.day import QUARTERS
 from courier_gym.scenarios.dealing import Dealer
 

@@ -6,11 +6,11 @@ from PIL import Image, ImageSequence
 from towns import write_town
 
 from courier_gym.cli.main import main
-from courier_gym.display.city_ground import ground_of
-from courier_gym.display.city_panel import SIDE
-from courier_gym.display.city_scene import scene_of
-from courier_gym.display.film import MOST_FRAMES, Film
 from courier_gym.envs.catalog import ENVS
+from courier_gym.render.city_ground import ground_of
+from courier_gym.render.city_panel import SIDE
+from courier_gym.render.city_scene import scene_of
+from courier_gym.render.film import MOST_FRAMES, Film
 
 
 def test_couriers_are_drawn_along_their_trips(town):

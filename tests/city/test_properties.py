@@ -8,7 +8,7 @@ from city_views import COURIERS, DISPATCH, FLEET, PLAIN, REPOSITION, VIEWS, Game
 from towns import EVERYTHING_ON, awkward_town
 
 from courier_gym import CourierColumn, ZoneColumn
-from courier_gym.sim.city import records
+from courier_gym.sim import records
 
 SEEDS = range(12)
 each_view = pytest.mark.parametrize("view", VIEWS)

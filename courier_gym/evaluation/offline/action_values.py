@@ -6,7 +6,7 @@ Each episode's values come from a fit to other episodes, so a poor model widens 
 import numpy as np
 import pandas as pd
 
-from courier_gym.storage import Array
+from courier_gym.arrays import Array
 
 _FOLDS = 5
 _ROWS_A_STATE = 10  # with fewer, a table has too little to go on, and a line is fitted instead

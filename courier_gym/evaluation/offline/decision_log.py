@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.storage import Array
 from courier_gym.tables import find_column, match_column, number_column, numbers, read_table, text_column
 
 MOST_ACTIONS = 10_000

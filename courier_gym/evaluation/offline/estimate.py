@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.envs.catalog import check_env_id, make_env
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.cells import with_margin
-from courier_gym.evaluation.finding import name_of
 from courier_gym.evaluation.intervals import Estimate, mean_over_days
 from courier_gym.evaluation.offline.action_values import fitted_action_values, rows_by_step
 from courier_gym.evaluation.offline.decision_log import DecisionLog, read_decisions
 from courier_gym.evaluation.offline.logged_choices import policy_on_log
-from courier_gym.evaluation.text import text_table
-from courier_gym.storage import Array
+from courier_gym.formatting import text_table
+from courier_gym.policies.loading import name_of
 
 LEAST_EFFECTIVE_SAMPLE = 20
 _ESTIMATORS = ("importance_sampling", "self_normalised", "doubly_robust")

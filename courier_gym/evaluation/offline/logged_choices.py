@@ -5,13 +5,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.finding import is_built_in, make_agent, name_of, trained_weights
-from courier_gym.evaluation.importing import describe
 from courier_gym.evaluation.offline.decision_log import DecisionLog
 from courier_gym.evaluation.offline.recording import action_chances, action_count_of
 from courier_gym.evaluation.seeding import agent_seed, seed_shared_generators, shared_generators_restored
-from courier_gym.storage import Array
+from courier_gym.policies.importing import describe
+from courier_gym.policies.loading import is_built_in, make_agent, name_of, trained_weights
 
 
 def policy_on_log(source: Any, env: Any, log: DecisionLog) -> Array:

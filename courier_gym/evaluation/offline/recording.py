@@ -17,8 +17,8 @@ from courier_gym.evaluation.seeding import (
     episode_seeds,
     shared_generators_restored,
 )
-from courier_gym.evaluation.training import MOST_SEED
 from courier_gym.parameters import check_number
+from courier_gym.policies.training import MOST_SEED
 
 MOST_CELLS = 200_000_000
 Chances = tuple[float, ...]  # one for each action; on so few numbers, NumPy is slower than Python

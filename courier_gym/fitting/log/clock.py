@@ -6,12 +6,12 @@ import zoneinfo
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.fitting.log.dates import Calendar
 from courier_gym.fitting.log.days import FIRST_DATED_DAY, LAST_DATED_DAY, check_has_no_dates, days_of_months
 from courier_gym.fitting.log.rows import Rows
 from courier_gym.fitting.log.times import DAY, Times, read_times, sampled_numbers
-from courier_gym.storage import Array
 from courier_gym.tables import numbers, words_of
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 import dateutil.parser
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.storage import Array
 
 EPOCH = datetime.date(1970, 1, 1)
 FIRST_YEAR, LAST_YEAR = 1990, 2100

@@ -6,11 +6,11 @@ import shlex
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.dates import EPOCH, FIRST_YEAR, LAST_YEAR
 from courier_gym.fitting.log.rows import Rows
 from courier_gym.fitting.log.types import LoggedDay
-from courier_gym.storage import Array
 from courier_gym.tables import as_text, matching, numbers, read_table
 
 # Days count from 1970. A log without dates has days with small numbers, before any real date.

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.fitting.log.clock import Clock
 from courier_gym.fitting.log.durations import MOST_MINUTES, Start, length_in_minutes, minutes_after
 from courier_gym.fitting.log.rows import Rows
-from courier_gym.storage import Array
 from courier_gym.tables import as_names, as_text, matching, numbers, words_of
 
 DOWNPOUR_MM = 7.6  # an hour; the usual threshold of heavy rain

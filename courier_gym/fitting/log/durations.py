@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.clock import Clock
 from courier_gym.fitting.log.rows import Rows
 from courier_gym.fitting.log.times import DAY, Times, sampled_numbers
-from courier_gym.storage import Array
 from courier_gym.tables import as_text, numbers, words_of
 
 MOST_MINUTES = 720

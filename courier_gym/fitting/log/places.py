@@ -10,9 +10,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.rows import Rows
-from courier_gym.storage import Array
 from courier_gym.tables import numbers
 
 EARTH_METRES = 6_371_000

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.fields import Fields
 from courier_gym.fitting.log.matching import match_fields
-from courier_gym.storage import Array
 from courier_gym.tables import Source, as_text, read_table
 from courier_gym.tables.limits import check_size
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.clock import Clock
 from courier_gym.fitting.log.days import FIRST_DATED_DAY
@@ -13,7 +14,6 @@ from courier_gym.fitting.log.durations import Start, between
 from courier_gym.fitting.log.places import GAP_METRES, read_degrees, to_metres
 from courier_gym.fitting.log.rows import Rows
 from courier_gym.fitting.log.times import DAY
-from courier_gym.storage import Array
 
 _DAY_MINUTES = DAY // 60
 _LONGEST_NIGHT = 16 * 60  # minutes; a longer wrap past midnight is an end before the start

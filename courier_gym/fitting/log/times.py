@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.dates import Calendar
-from courier_gym.storage import Array
 from courier_gym.tables import as_text, numbers
 
 DAY = 86_400

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from courier_gym.storage import Array
+from courier_gym.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.draws import uniform
 from courier_gym.jit import inlined, kernel
-from courier_gym.storage import Array
 
 IN_ORDER = -1  # the key of a pass that is not shuffled
 PASS = np.dtype(

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.scenarios.zones import ZoneObservation
-from courier_gym.storage import Array
 
 # From a grid search on training days of lunch-and-dinner, dinner-rush and the city of the Wolt log.
 _RUSH_WEIGHT, _TRAVEL_POWER = 0.1, 1.4

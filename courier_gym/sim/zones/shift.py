@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.arrays import Array
 from courier_gym.draws import mix
 from courier_gym.jit import inlined, kernel
-from courier_gym.storage import Array
 
 RULES = np.dtype(
     [

@@ -1,1 +1,0 @@
-"""Maps, animations and reports."""

@@ -1,0 +1,1 @@
+"""Running a fitted city: monitoring it against newer orders."""

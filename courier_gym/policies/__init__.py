@@ -1,0 +1,1 @@
+"""Agents: the protocol, the registry, loading, weights, training and the guard."""

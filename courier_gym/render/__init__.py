@@ -1,0 +1,1 @@
+"""Pictures, animations and the parts of a page."""

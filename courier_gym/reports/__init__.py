@@ -1,0 +1,1 @@
+"""The pages that `bench --report` and `fit` write."""

@@ -1,0 +1,146 @@
+"""The fit report: one page that says whether a fitted city can be believed."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from courier_gym.arrays import Array
+from courier_gym.fitting.comparison import Comparison
+from courier_gym.fitting.estimates import Estimate
+from courier_gym.fitting.fitted_city import FittedCity
+from courier_gym.models.regressors import spread_sample
+from courier_gym.render.page import (
+    COLOURS,
+    Html,
+    Tone,
+    chart,
+    figure,
+    grid,
+    notice,
+    section,
+    table,
+    tag,
+    write_page,
+)
+
+_STYLE = """
+li { margin-bottom: 0.5rem }
+.assumed { color: #b34700 }
+@media (max-width: 30rem) {
+  table { font-size: 0.8rem }
+  td:first-child { white-space: normal }
+  th, td { padding-inline: 0.3rem }
+}
+"""
+_LEGEND: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 2}
+_MOST_DOTS = 3000
+_MOST_NUMBERED_ZONES = 30
+
+
+def write_fit_report(fitted: FittedCity, path: Path) -> None:
+    comparison = fitted.comparison
+    checked = comparison.held_out and comparison.has_times
+    tone: Tone = "bad" if comparison.misses else "good" if checked else "warning"
+    models = [part for caption, rows in fitted.model_tables() for part in (caption, table(rows))]
+    write_page(
+        path,
+        f"Fit report: {fitted.city.name}",
+        notice(tone, comparison.verdict, *_caveats(fitted)),
+        section(
+            "Simulated against logged",
+            "Demand and distances are those of generated days. Delivery times come from replaying the logged "
+            "orders under the earliest-pickup rule, which is not the rule that made the log.",
+            table([match.row() for match in comparison.matches]),
+            grid(*_comparison_charts(comparison)),
+        ),
+        section(
+            "Measured and assumed",
+            tag("ul", *map(_estimate_item, fitted.estimates)),
+            str(fitted.one_courier),
+        ),
+        section(
+            "Models",
+            "The baseline comes first. The simplest model that was not clearly beaten on the calibration "
+            "part is used; these scores are from the later orders, which had no say in that.",
+            *models,
+        ),
+        section(
+            "Zones and segments",
+            grid(_zone_map(fitted)),
+            *fitted.segment_lines(),
+            table(fitted.grouping.profiles),
+        ),
+        section("The log", *fitted.log_lines()),
+        style=_STYLE,
+    )
+
+
+def _estimate_item(estimate: Estimate) -> Html:
+    source = tag("small", tag("b", estimate.source, class_=estimate.source), f": {estimate.how}")
+    return tag("li", f"{estimate.what.capitalize()}: {estimate.value}", tag("br"), source)
+
+
+def _caveats(fitted: FittedCity) -> list[str]:
+    assumed = [estimate.what for estimate in fitted.estimates if estimate.source == "assumed"]
+    if "speed" in assumed:
+        assumed = [what for what in assumed if not what.startswith("speed by")]
+    caveats = [f"Assumed, not measured: {', '.join(assumed)}."]
+    if fitted.city.fleet_range:
+        fewest, most = min(fitted.city.fleet_range), max(fitted.city.fleet_range)
+        caveats.append(
+            f"Any fleet from {fewest:,} to {most:,} shifts a day fits this log, so a what-if on the fleet "
+            "gives a range. Fit again with --couriers or --fleet to narrow it."
+        )
+    return caveats
+
+
+def _comparison_charts(comparison: Comparison) -> list[Html]:
+    with chart() as axes:
+        for label, orders in zip(("logged", "simulated"), comparison.by_hour, strict=True):
+            axes.stairs(orders, label=label, linewidth=2)
+        axes.set(xlabel="hour", ylabel="orders", xticks=range(0, 25, 4))
+        axes.legend(**_LEGEND)
+        by_hour = figure(axes, "Orders by hour, on a mean day")
+    logged, simulated = comparison.outcomes
+    return [
+        by_hour,
+        _histograms(*comparison.distances, "km", "Distance from restaurant to door"),
+        _histograms(logged.minutes, simulated.minutes, "minutes", "Delivery time"),
+    ]
+
+
+def _histograms(logged: Array, simulated: Array, unit: str, caption: str) -> Html:
+    top = np.quantile(np.concatenate([logged, simulated, [1]]), 0.995)
+    # Minutes are often whole, and bins of unequal numbers of them would look ragged.
+    step = np.ceil(top / 25) if unit == "minutes" else max(top, 0.1) / 25
+    edges = np.arange(0, top + 2 * step, step)
+    with chart() as axes:
+        for label, values, colour in zip(("logged", "simulated"), (logged, simulated), COLOURS, strict=False):
+            shares = 100 * np.histogram(values, edges)[0] / max(len(values), 1)
+            if len(values):
+                axes.stairs(shares, edges, label=label, linewidth=2, color=colour)
+        axes.set(xlabel=unit, ylabel="% of orders")
+        if len(logged) or len(simulated):
+            axes.legend(**_LEGEND)
+        return figure(axes, caption)
+
+
+def _zone_map(fitted: FittedCity) -> Html:
+    city_map, segments = fitted.city.map, fitted.city.segments
+    orders = np.bincount(fitted.history.orders["restaurant"], minlength=len(city_map.restaurants))
+    shown = spread_sample(len(orders), _MOST_DOTS)
+    sizes = 3 + 50 * np.sqrt(orders[shown] / orders.max()) * min(1, 20 / np.sqrt(len(shown)))
+    with chart(4.6, 4.6) as axes:
+        x, y = city_map.restaurants.T / 1000
+        colours = (2 * city_map.restaurant_zones + city_map.restaurant_zones // 10)[
+            shown
+        ] % 20  # dark ones first
+        axes.scatter(x[shown], y[shown], sizes, colours, cmap="tab20", vmin=0, vmax=20, linewidths=0)
+        for zone, hub in enumerate(city_map.hubs if city_map.zone_count <= _MOST_NUMBERED_ZONES else ()):
+            segment = "" if segments.of_zones is None else f" {segments.names[segments.of_zones[zone]]}"
+            box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+            axes.text(x[hub], y[hub], f"{zone}{segment}", ha="center", va="center", bbox=box)
+        axes.set(xlabel="km east", ylabel="km north")
+        axes.set_aspect("equal", adjustable="datalim")
+        return figure(axes, "Restaurants, coloured by zone and sized by orders. A number marks a zone's hub.")

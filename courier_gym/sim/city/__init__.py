@@ -1,1 +1,0 @@
-"""The order-level simulation of a city, which all four views share."""
