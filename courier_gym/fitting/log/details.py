@@ -56,7 +56,7 @@ def names(rows: Rows, field: str) -> pd.Series:
 
 def _timings(rows: Rows, placed: Start, clock: Clock) -> dict[str, Any]:
     found: dict[str, Array] = {}
-    for field in ("ready", "picked_up", "delivered", "estimate"):
+    for field in ("ready", "quoted_ready", "assigned", "picked_up", "delivered", "estimate"):
         if field in rows:
             minutes = minutes_after(rows, field, placed, clock)
             # A time cut to the minute may lie just before a placement that has seconds.
@@ -73,8 +73,8 @@ def _timings(rows: Rows, placed: Start, clock: Clock) -> dict[str, Any]:
             )
         elif field in rows:
             rows.ignore(field, "it holds times of day. If food is ready then, add --column ready=NAME")
-    if "quoted_prep" in found:
-        found.setdefault("ready", found["quoted_prep"].copy())
+    if "quoted_ready" in found:
+        found["quoted_prep"] = found.pop("quoted_ready")
     if "estimate" in found and "delivered" in found:
         errors = abs(found["estimate"] - found["delivered"])
         if np.count_nonzero(errors <= 1) > 0.9 * np.count_nonzero(errors >= 0) >= 18:

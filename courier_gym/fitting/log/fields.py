@@ -72,6 +72,8 @@ ORDER_FIELDS = Fields(
         "ready": _event("ready readyforpickup prepared"),
         "prep": [f"(actual)?{_PREPARATION}{_SPAN}?"],
         "quoted_prep": [f"{_FORESEEN}{_PREPARATION}{_SPAN}?"],
+        "quoted_ready": _event(f"{_FORESEEN}ready"),
+        "assigned": _event("assigned assignment dispatched dispatch"),
         "picked_up": _event("pickedup pickup picked collected collection"),
         "delivered": _event("delivered delivery dropoff droppedoff clicktodoor completed completion taken"),
         "estimate": [

@@ -1,7 +1,9 @@
 """A log after reading."""
 
 import datetime
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypedDict
 
 import pandas as pd
 
@@ -54,3 +56,26 @@ class OrderLog:
     skipped_counts: dict[str, int]  # orders, by reason
     skipped_shift_counts: dict[str, int]
     notes: tuple[str, ...]
+    declined_offers: int | None = None
+    sheets: tuple[str, ...] = ()
+
+    def summary(self) -> list[str]:
+        lines = ["Columns: " + ", ".join(f"{name} = {header}" for name, header in self.matched.items()) + "."]
+        if self.ignored:
+            lines.append(f"Not used: {', '.join(self.ignored)}.")
+        for kind, counts in (("order", self.skipped_counts), ("shift", self.skipped_shift_counts)):
+            if counts:
+                reasons = ", ".join(f"{count:,} with {reason}" for reason, count in counts.items())
+                lines.append(f"Skipped {kind} rows: {reasons}.")
+        return [*lines, *self.notes]
+
+
+class LogOptions(TypedDict, total=False):
+    """The keywords of `read_log` that `fit` and `check` pass on."""
+
+    couriers: Any
+    columns: Mapping[str, str] | None
+    timezone: str | None
+    utc: bool
+    near: Sequence[float] | None
+    dates: str | None
