@@ -2,8 +2,8 @@
 
 from common import ROOT, publish
 
-from courier_gym.feedback.gif import write_gif
 from courier_gym.feedback.lesson import Lesson, run_lesson
+from courier_gym.feedback.pictures import write_gif
 from courier_gym.scenarios.demos import DEMOS
 
 

@@ -92,7 +92,7 @@ def command(
 
 def _usual_env(scenarios: list[str], suite: str | None) -> str:
     from courier_gym.scenarios.datasets import DATASETS
-    from courier_gym.scenarios.zone_presets import ZONE_PRESETS
+    from courier_gym.scenarios.zones import ZONE_PRESETS
 
     if not suite and all(scenario in ZONE_PRESETS for scenario in scenarios):
         return "CourierAllocation-v0"

@@ -29,8 +29,7 @@ def command(
     check_output("--out", out, ".gif", ".html")
     lessons = [run_lesson(name, seed, tries, epsilon) for name in (DEMOS if demo is None else [demo])]
     if out is not None:
-        from courier_gym.feedback.gif import write_gif
-        from courier_gym.feedback.page import write_lessons_page
+        from courier_gym.feedback.pictures import write_gif, write_lessons_page
 
         (write_gif if out.suffix.lower() == ".gif" else write_lessons_page)(lessons, out)
     if as_json:

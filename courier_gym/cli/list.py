@@ -7,7 +7,7 @@ def command() -> None:
     from courier_gym.formatting import text_table
     from courier_gym.policies.registry import agents_for
     from courier_gym.scenarios.loading import CITY_PRESETS
-    from courier_gym.scenarios.zone_presets import ZONE_PRESETS
+    from courier_gym.scenarios.zones import ZONE_PRESETS
 
     for env_id, listing in ENVS.items():
         agents = [

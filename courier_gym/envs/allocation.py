@@ -10,8 +10,7 @@ from courier_gym.envs.core import Core, Step
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.scenarios.loading import load_scenario
-from courier_gym.scenarios.zones import ZoneScenario
-from courier_gym.scenarios.zones_of_city import zone_scenario
+from courier_gym.scenarios.zones import ZoneScenario, zone_scenario
 from courier_gym.sim.zones import shift
 
 

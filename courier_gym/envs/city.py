@@ -9,9 +9,9 @@ from courier_gym.draws import first_key
 from courier_gym.envs.core import Episodes
 from courier_gym.errors import CourierGymError
 from courier_gym.parameters import check_number
+from courier_gym.scenarios.city import changed_city, city_parameters
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import load_city
-from courier_gym.scenarios.settings import changed_city, city_parameters
 from courier_gym.sim import measures, records
 from courier_gym.sim.fleet_view import fleet_tables
 from courier_gym.sim.score import cost_parts
@@ -67,7 +67,7 @@ class CityEpisodes(Episodes):
         return measures.metrics(self.simulation, index)
 
     def render(self, index: int, mode: str) -> Any:
-        from courier_gym.render.city_map import render_city
+        from courier_gym.render.city import render_city
 
         return render_city(self.simulation, index, mode)
 

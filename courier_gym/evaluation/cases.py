@@ -15,7 +15,7 @@ from courier_gym.parameters import check_number
 from courier_gym.policies.registry import is_city
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.loading import CITY_PRESETS, load_scenario
-from courier_gym.scenarios.zone_presets import ZONE_PRESETS
+from courier_gym.scenarios.zones import ZONE_PRESETS
 
 MOST_CASES = 100_000
 _PRESETS = (*CITY_PRESETS, *ZONE_PRESETS)

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from courier_gym.errors import unknown
-from courier_gym.feedback.centres import from_labels, from_nothing
-from courier_gym.feedback.lane import Lane
-from courier_gym.feedback.rewards import from_rewards, play
+from courier_gym.feedback.learners import Lane, from_labels, from_nothing, from_rewards, play
 from courier_gym.formatting import text_table
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.demos import DEMOS, Demo, demo_dataset

@@ -11,7 +11,7 @@ from courier_gym.arrays import Array
 from courier_gym.envs.allocation import Allocation
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.rules import OneCourier
-from courier_gym.scenarios.zones_of_city import trip_minutes
+from courier_gym.scenarios.zones import trip_minutes
 from courier_gym.sim.zones.rule import worth_of_trips
 
 TARGET_SERVED = 0.8

@@ -9,11 +9,10 @@ import pandas as pd
 from courier_gym.arrays import Array
 from courier_gym.draws import first_key
 from courier_gym.parameters import check_number
-from courier_gym.scenarios.city import City
+from courier_gym.scenarios.city import City, changed_city
 from courier_gym.scenarios.day import Day
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import load_city
-from courier_gym.scenarios.settings import changed_city
 from courier_gym.sim.records import order_table
 from courier_gym.sim.simulation import play_day
 

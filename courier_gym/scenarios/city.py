@@ -1,12 +1,14 @@
-"""A city: the map, demand, fleet, rules and fitted models from which days are dealt."""
+"""A city: the map, demand, fleet, rules and fitted models from which days are sampled."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from courier_gym.arrays import Array
+from courier_gym.errors import CourierGymError, unknown
 from courier_gym.models import DeliveryTimeModel, DemandModel
-from courier_gym.parameters import check_parameters, number
+from courier_gym.parameters import check_parameters, number, parameters_of, with_settings
 from courier_gym.scenarios.day import HOURS, QUARTERS, Day, no_names
 from courier_gym.scenarios.rules import Costs, OneCourier, Rules, WhatIf
 from courier_gym.scenarios.travel import Travel
@@ -21,6 +23,14 @@ TYPICAL_ORDER = np.dtype(
         ("lateness", np.int64),  # as in ORDER
     ]
 )
+_SWITCH_OF = {
+    **dict.fromkeys(("travel_noise", "rain_slowdown", "rain"), "traffic"),
+    **dict.fromkeys(("late_share", "late_minutes"), "late_kitchens"),
+    "patience_minutes": "cancellations",
+    **dict.fromkeys(("decline_share", "decline_per_km"), "declines"),
+    **dict.fromkeys(("break_after_minutes", "break_minutes"), "breaks"),
+    "max_pickup_km": "pickup_limit",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,3 +113,31 @@ def promise_features(orders: Array, city_map: CityMap, day: Day) -> dict[str, Ar
         "rain": day.rain[placed // 60],
         "city_forecast": day.forecast.sum(axis=1)[placed // 15],
     }
+
+
+def city_parameters(city: City) -> dict[str, Any]:
+    unread = {*parameters_of(city.one_courier), *_unread_by_replay(city)}
+    return {name: value for name, value in parameters_of(city).items() if name not in unread}
+
+
+def changed_city(city: City, settings: dict[str, Any], others: tuple[str, ...] = ()) -> City:
+    """`others` are the caller's own keywords, to suggest."""
+    before = parameters_of(city)
+    for name in settings:
+        if name in parameters_of(city.one_courier):
+            raise CourierGymError(f"{name} is an argument of CourierAllocation-v0 alone.")
+        if name not in before:
+            raise unknown("argument", name, [*others, *city_parameters(city)])
+    changed = with_settings(city, settings)
+    for name in settings:
+        if name in _unread_by_replay(changed):
+            raise CourierGymError(f"{name} shapes generated days, and these are logged: set replay=false.")
+        # A switch that is given, even as false, may be swept with its numbers held.
+        switch = _SWITCH_OF.get(name)
+        if switch and not (switch in settings or before[switch] or settings[name] == before[name]):
+            raise CourierGymError(f"{name} needs {switch}=true as well: {city.name!r} has that rule off.")
+    return changed
+
+
+def _unread_by_replay(city: City) -> dict[str, Any]:
+    return parameters_of(city.demand) if city.what_if.replay and city.demand else {}

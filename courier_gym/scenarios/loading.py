@@ -11,9 +11,8 @@ from courier_gym import storage
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.scenarios.city import TYPICAL_ORDER, City
 from courier_gym.scenarios.day import ORDER, SHIFT
-from courier_gym.scenarios.soundness import check_city
-from courier_gym.scenarios.zone_presets import ZONE_PRESETS
-from courier_gym.scenarios.zones import ZoneScenario
+from courier_gym.scenarios.validation import check_city
+from courier_gym.scenarios.zones import ZONE_PRESETS, ZoneScenario
 
 if TYPE_CHECKING:
     from os import PathLike

@@ -8,13 +8,13 @@ from courier_gym.scenarios.day import ANY_NUMBER
 
 
 @dataclass(frozen=True)
-class Checked:
+class Parameters:
     def __post_init__(self) -> None:
         check_parameters(self)
 
 
 @dataclass(frozen=True)
-class Rules(Checked):
+class Rules(Parameters):
     """With every switch off, as by default, these are the Grubhub rules."""
 
     pickup_minutes: int = number(4, 0, 60, "service time at a restaurant", whole=True)
@@ -64,7 +64,7 @@ class Rules(Checked):
 
 
 @dataclass(frozen=True)
-class Costs(Checked):
+class Costs(Parameters):
     """A day's cost is avoidable minutes, weighted by segment, plus these parts."""
 
     broken_promise_cost: float = number(5, 0, 1000, "cost of a broken promise, in minutes")
@@ -73,7 +73,7 @@ class Costs(Checked):
 
 
 @dataclass(frozen=True)
-class WhatIf(Checked):
+class WhatIf(Parameters):
     """Changes to the days that a city deals."""
 
     replay: bool = switch(False, "play the logged days instead of generating new ones")
@@ -87,7 +87,7 @@ class WhatIf(Checked):
 
 
 @dataclass(frozen=True)
-class OneCourier(Checked):
+class OneCourier(Parameters):
     """How `CourierAllocation-v0` scales a city down to one courier."""
 
     step_minutes: float = number(10, 1, 120, "length of one step")

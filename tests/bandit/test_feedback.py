@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from courier_gym.cli.main import main
-from courier_gym.feedback.rewards import from_rewards, play
+from courier_gym.feedback.learners import from_rewards, play
 from courier_gym.scenarios.demos import demo_dataset
 
 

@@ -9,7 +9,7 @@ from city_views import COURIERS, DISPATCH, FLEET, REPOSITION, Game
 from courier_gym import FLEET_COLUMNS
 from courier_gym.envs.couriers import STATE_OF_COURIER, STATE_OF_ZONE
 from courier_gym.policies.registry import registered_agents
-from courier_gym.scenarios.settings import city_parameters
+from courier_gym.scenarios.city import city_parameters
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {DISPATCH: "dispatch", REPOSITION: "reposition", FLEET: "fleet", COURIERS: "couriers"}

@@ -7,8 +7,7 @@ from towns import write_town
 
 from courier_gym.cli.main import main
 from courier_gym.envs.catalog import ENVS
-from courier_gym.render.city_ground import ground_of
-from courier_gym.render.city_panel import SIDE
+from courier_gym.render.city import SIDE, ground_of
 from courier_gym.render.city_scene import scene_of
 from courier_gym.render.film import MOST_FRAMES, Film
 

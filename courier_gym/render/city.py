@@ -1,0 +1,242 @@
+"""One moment of a city, as a picture or as text."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from courier_gym.arrays import Array
+from courier_gym.render.city_scene import COURIER_KINDS, ORDER_KINDS, Scene, scene_of
+from courier_gym.render.sketch import font
+from courier_gym.render.sprites import Sprite, lettering, marker
+from courier_gym.scenarios.city import CityMap
+from courier_gym.sim.simulation import Simulation
+
+HEAT_STEPS = 2.0 ** np.arange(-1, 7)  # orders an hour on a square km; one scale for every city
+_CELLS = 132
+_MARGIN_METRES = 2200  # about one delivery
+_BLUR_METRES = 450
+_COLUMNS, _ROWS = 56, 28  # a character is about twice as tall as wide
+_HEAT_MARKS, _COURIER_MARKS, _ORDER_MARKS = " .:", "imfdb", "+*#"
+_RESTAURANT = "#8791b3"
+_CROWDED = 400  # couriers on duty, from which markers shrink and routes are left out
+_INSET = 8  # pixels between the picture's edge and a marker's centre
+_DOT_GAP, _FAN = 6, 6  # pixels between a route's dots, and from a restaurant to its orders
+_GOLDEN_ANGLE = 2.39996
+SIDE, WIDTH = 544, 800  # the map is a square, and as high as the picture
+NIGHT, QUIET = "#0e1322", "#9aa4bd"
+_PANEL, _BRIGHT, _RAIN = "#1a2136", "#f2f5fb", "#6cc4ff"
+_COURIER_COLOURS = ("#f2f5fb", "#c9a2ff", "#4db5ff", "#3ddc97", "#7b8499")
+ROUTE_COLOURS = tuple(f"{colour}a0" for colour in _COURIER_COLOURS)
+_ORDER_COLOURS = ("#ffe066", "#ff9a3c", "#ff4059")
+_HEAT = (NIGHT, "#161d3a", "#202650", "#2e2c65", "#413075", "#58337f", "#713683", "#8c3a82", "#a8407d")
+HEAT_COLOURS = np.array([ImageColor.getrgb(colour) for colour in _HEAT], np.uint8)
+
+_LEFT, _RIGHT, _LINE = SIDE + 20, WIDTH - 20, 21
+_TALLY_TOP, _COURIERS_TOP, _ORDERS_TOP, _HEAT_TOP = 156, 236, 376, 474
+
+
+class Ground:
+    """It depends on the restaurants alone, so its extent tells nothing of the day's orders."""
+
+    def __init__(self, city_map: CityMap) -> None:
+        low, high = np.quantile(city_map.restaurants, [0.02, 0.98], axis=0)
+        span = float((high - low).max())
+        self.metres = span + 2 * max(_MARGIN_METRES, 0.15 * span)
+        self._centre = (low + high) / 2
+        self._zones = city_map.restaurant_zones
+        self._shares = 1 / np.bincount(self._zones)[self._zones]
+        columns, rows = self.cells(city_map.restaurants, _CELLS, _CELLS).T
+        self._cells = rows * _CELLS + columns
+        cell = self.metres / _CELLS
+        spread = max(_BLUR_METRES, 1.5 * cell)
+        gaps = np.subtract.outer(np.arange(_CELLS), np.arange(_CELLS)) * cell
+        self._blur = np.exp(-0.5 * (gaps / spread) ** 2) / (np.sqrt(2 * np.pi) * spread / 1000)
+
+    def unit(self, points: Array) -> Array:
+        """From metres to a square of side 1, with y downwards."""
+        return np.asarray(0.5 + (points - self._centre) / self.metres * (1, -1))
+
+    def cells(self, points: Array, columns: int, rows: int) -> Array:
+        """The column and row of each point. What lies outside is pinned to the edge."""
+        return np.asarray(np.clip(self.unit(points), 0, 1 - 1e-9) * (columns, rows), np.int64)
+
+    def heat(self, forecast: Array) -> Array:
+        """A grid of orders an hour on a square km. A zone's forecast is shared among its restaurants."""
+        hourly = np.bincount(self._cells, 4 * forecast[self._zones] * self._shares, _CELLS * _CELLS)
+        return np.asarray(self._blur @ hourly.reshape(_CELLS, _CELLS) @ self._blur, np.float32)
+
+
+@functools.lru_cache(4)
+def ground_of(city_map: CityMap) -> Ground:
+    return Ground(city_map)
+
+
+def render_city(simulation: Simulation, index: int, mode: str) -> Any:
+    scene = scene_of(simulation, index)
+    if mode == "ansi":
+        return _text(scene)
+    return picture(scene)
+
+
+def _text(scene: Scene) -> str:
+    edge = f"+{'-' * _COLUMNS}+"
+    lines = [
+        f"{scene.clock}  {scene.title}{'  rain' * (scene.rain > 0)}",
+        f"{scene.avoidable_minutes:.1f} avoidable minutes an order",
+        ", ".join(f"{value} {name}" for name, value in scene.tally.items()),
+        edge,
+        *(f"|{''.join(row)}|" for row in _grid(scene)),
+        edge,
+        f"Couriers: {_legend(_COURIER_MARKS, COURIER_KINDS, scene.courier_kinds)}",
+        f"Uncollected orders: {_legend(_ORDER_MARKS, ORDER_KINDS, scene.order_kinds)}",
+        f"Forecast: . some  : heavy.  The map is {ground_of(scene.map).metres / 1000:.0f} km wide.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _grid(scene: Scene) -> Array:
+    ground = ground_of(scene.map)
+    heat = ground.heat(scene.forecast)
+    rows, columns = (
+        ((np.arange(count) + 0.5) / count * len(heat)).astype(int) for count in (_ROWS, _COLUMNS)
+    )
+    grid: Array = np.array(list(_HEAT_MARKS))[np.digitize(heat[np.ix_(rows, columns)], HEAT_STEPS[1::4])]
+    for points, kinds, marks in (
+        (scene.couriers, scene.courier_kinds, _COURIER_MARKS),
+        (scene.orders, scene.order_kinds, _ORDER_MARKS),
+    ):
+        for kind, mark in enumerate(marks):
+            columns, rows = ground.cells(points[kinds == kind], _COLUMNS, _ROWS).T
+            grid[rows, columns] = mark
+    return grid
+
+
+def _legend(marks: str, names: tuple[str, ...], kinds: Array) -> str:
+    counts = np.bincount(kinds, minlength=len(names))
+    return "  ".join(
+        f"{mark} {name} ({count:,})" for mark, name, count in zip(marks, names, counts, strict=True)
+    )
+
+
+def picture(scene: Scene) -> Array:
+    pixels = _backdrop(scene.map, scene.forecast.tobytes()).copy()
+    ground = ground_of(scene.map)
+    couriers, goals, orders = (ground.unit(at) * SIDE for at in (scene.couriers, scene.goals, scene.orders))
+    size = 1.0 if len(couriers) < _CROWDED else 0.6 if len(couriers) < 4 * _CROWDED else 0.3
+    for kind in range(len(COURIER_KINDS) if size == 1 else 0):
+        travelling = (scene.courier_kinds == kind) & (abs(goals - couriers).max(axis=1) > _DOT_GAP)
+        dots = _dots(_pinned(couriers[travelling]), _pinned(goals[travelling]))
+        marker(ROUTE_COLOURS[kind], 0.9).draw(pixels, _pinned(dots))
+    for kind in range(len(COURIER_KINDS)):
+        courier_marker(kind, size).draw(pixels, _pinned(couriers[scene.courier_kinds == kind]))
+    # A restaurant's orders stand around it, each in a place of its own.
+    turns = scene.order_ids * _GOLDEN_ANGLE
+    orders = orders + size * _FAN * np.column_stack([np.cos(turns), np.sin(turns)])
+    for kind in range(len(ORDER_KINDS)):
+        order_marker(kind, size).draw(pixels, _pinned(orders[scene.order_kinds == kind]))
+    write_figures(pixels, scene)
+    return pixels
+
+
+@functools.lru_cache(4)
+def _backdrop(city_map: CityMap, forecast: bytes) -> Array:
+    """All that stays the same for a quarter of an hour."""
+    ground, pixels = ground_of(city_map), empty_picture().copy()
+    heat = Image.fromarray(ground.heat(np.frombuffer(forecast))).resize(
+        (SIDE, SIDE), Image.Resampling.BICUBIC
+    )
+    levels = np.sum(np.asarray(heat) >= HEAT_STEPS[:, None, None], axis=0, dtype=np.uint8)
+    pixels[:, :SIDE] = HEAT_COLOURS.take(levels, axis=0)
+    radius = 1.3 if len(city_map.restaurants) < 1000 else 0.5
+    marker(_RESTAURANT, radius).draw(pixels, _pinned(ground.unit(city_map.restaurants) * SIDE))
+    _draw_scale(pixels, ground.metres)
+    return pixels
+
+
+def _draw_scale(pixels: Array, metres: float) -> None:
+    km = max(length for length in (0.5, 1, 2, 5, 10, 20, 50, 100) if 1000 * length < metres / 5)
+    right = 16 + round(1000 * km / metres * SIDE)
+    pixels[SIDE - 18 : SIDE - 16, 16:right] = 140
+    lettering(f"{km} km", QUIET, 12).draw(pixels, (right + 6, SIDE - 17))
+
+
+def _dots(starts: Array, ends: Array) -> Array:
+    """Counted back from each end, so that the dots stand still while a courier eats them up."""
+    lengths = np.hypot(*(starts - ends).T)
+    routes, steps = (np.arange(0, SIDE * 1.5, _DOT_GAP) < lengths[:, None]).nonzero()
+    return np.asarray(ends[routes] + (starts - ends)[routes] * (steps * _DOT_GAP / lengths[routes])[:, None])
+
+
+def _pinned(spots: Array) -> Array:
+    return np.asarray(np.clip(spots.round(), _INSET, SIDE - 1 - _INSET), np.int64)
+
+
+def courier_marker(kind: int, size: float = 1.0) -> Sprite:
+    return marker(_COURIER_COLOURS[kind], 4.2 * size, NIGHT if size > 0.5 else None)
+
+
+def order_marker(kind: int, size: float = 1.0) -> Sprite:
+    return marker(_ORDER_COLOURS[kind], (4 + 0.8 * kind) * size, NIGHT if size > 0.5 else None, corners=4)
+
+
+@functools.cache
+def empty_picture() -> Array:
+    pixels = np.full((SIDE, WIDTH, 3), ImageColor.getrgb(_PANEL), np.uint8)
+    lettering("avoidable minutes", QUIET, 13).draw(pixels, (_LEFT + 98, 108))
+    lettering("an order", QUIET, 13).draw(pixels, (_LEFT + 98, 124))
+    for heading, top, names, marker_of in (
+        ("Couriers", _COURIERS_TOP, COURIER_KINDS, courier_marker),
+        ("Uncollected orders", _ORDERS_TOP, ORDER_KINDS, order_marker),
+    ):
+        _write_heading(pixels, heading, top)
+        for kind, name in enumerate(names):
+            marker_of(kind).draw(pixels, (_LEFT + 6, top + (kind + 1) * _LINE))
+            lettering(name, QUIET, 14).draw(pixels, (_LEFT + 20, top + (kind + 1) * _LINE))
+    _draw_heat_scale(pixels)
+    return pixels
+
+
+def write_figures(pixels: Array, scene: Scene) -> None:
+    lettering(_shortened(scene.title), QUIET, 14).draw(pixels, (_LEFT, 24))
+    lettering(scene.clock, _BRIGHT, 40, bold=True).draw(pixels, (_LEFT - 2, 60))
+    if scene.rain:
+        lettering("rain", _RAIN, 16, "rm", bold=True).draw(pixels, (_RIGHT, 60))
+    score = f"{scene.avoidable_minutes:.{int(scene.avoidable_minutes < 99.95)}f}"
+    lettering(score, _ORDER_COLOURS[0], 34, bold=True).draw(pixels, (_LEFT, 116))
+    for line, (name, value) in enumerate(scene.tally.items()):
+        lettering(name, QUIET, 14).draw(pixels, (_LEFT, _TALLY_TOP + line * _LINE))
+        _write_value(pixels, value, _TALLY_TOP + line * _LINE)
+    for top, kinds, names in (
+        (_COURIERS_TOP, scene.courier_kinds, COURIER_KINDS),
+        (_ORDERS_TOP, scene.order_kinds, ORDER_KINDS),
+    ):
+        for kind, count in enumerate(np.bincount(kinds, minlength=len(names)).tolist()):
+            _write_value(pixels, f"{count:,}", top + (kind + 1) * _LINE)
+
+
+def _draw_heat_scale(pixels: Array) -> None:
+    _write_heading(pixels, "Forecast", _HEAT_TOP)
+    lettering("orders an hour per km²", QUIET, 12, "rm").draw(pixels, (_RIGHT, _HEAT_TOP))
+    width = (_RIGHT - _LEFT) // len(HEAT_COLOURS)
+    pixels[_HEAT_TOP + 14 : _HEAT_TOP + 28, _LEFT:_RIGHT] = HEAT_COLOURS.repeat(width, axis=0)
+    for step in range(1, len(HEAT_STEPS), 2):
+        spot = _LEFT + (step + 1) * width, _HEAT_TOP + 40
+        lettering(f"{HEAT_STEPS[step]:g}", QUIET, 12, "mm").draw(pixels, spot)
+
+
+def _write_heading(pixels: Array, heading: str, row: int) -> None:
+    lettering(heading, _BRIGHT, 13, bold=True).draw(pixels, (_LEFT, row))
+
+
+def _write_value(pixels: Array, value: str, row: int) -> None:
+    lettering(value, _BRIGHT, 14, "rm").draw(pixels, (_RIGHT, row))
+
+
+@functools.lru_cache(16)
+def _shortened(title: str) -> str:
+    title = " ".join(title.split())[:40] or "a city"
+    while font(14, False).getlength(title) > _RIGHT - _LEFT:
+        title = title[:-2] + "…"
+    return title
