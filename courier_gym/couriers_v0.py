@@ -54,7 +54,7 @@ class CouriersEnv(Face, ParallelEnv, CityRecords):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
-        observations, info = self._played.reset(seed=seed)
+        observations, info = self._played.reset(seed=seed, options=options)
         self.agents = self.possible_agents.copy()
         return self._by_agent(observations, info)
 

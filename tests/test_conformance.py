@@ -219,3 +219,15 @@ def test_ppo_trains_one_policy_for_all_couriers_through_supersuit():
     model = PPO("MlpPolicy", envs, n_steps=128, n_epochs=1, policy_kwargs={"net_arch": [8]}, device="cpu")
     assert_learns(model, 512)
     assert Game(COURIERS, model, scenario="tiny", fleet=2).finish().env.metrics()["delivered"] > 0
+
+
+@each_id_and_couriers
+def test_reset_refuses_options_that_it_would_ignore(env_id):
+    envs = [couriers_v0.parallel_env(scenario="tiny") if env_id == COURIERS else make(env_id)]
+    if env_id in DISCRETE:
+        envs.append(gym.make_vec(env_id, 2, **small(env_id)))
+    for env in envs:
+        for name in ("scenario", "Senario", "split", "seed", "snapshott", *env.unwrapped.parameters()):
+            with pytest.raises(courier_gym.CourierGymError, match=name):
+                env.reset(options={name: 1})
+        assert_same(env.reset(seed=1, options={"options": 1}), env.reset(seed=1))

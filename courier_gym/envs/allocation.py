@@ -48,7 +48,7 @@ class Allocation(Core):
         over = self.terminated if self.has_clock else self.truncated
         shift.send_chosen(self._world, self._shifts, self.observations, actions, chosen, self.rewards, over)
 
-    def restart_one(self) -> tuple[Array, dict[str, Any]]:
+    def restart_one(self, **options: Any) -> tuple[Array, dict[str, Any]]:
         self.restart(self._all)
         return self.observations[0].copy(), {}
 

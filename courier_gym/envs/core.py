@@ -1,7 +1,9 @@
 """What an environment with a Discrete action supplies. The three adapters only translate it."""
 
+import difflib
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +23,7 @@ class Episodes(ABC):
     action_space: spaces.Space[Any]
     scenario_name: str
     public: ClassVar[tuple[str, ...]] = ()  # what agents may read, as attributes of `env.unwrapped`
+    reset_options: ClassVar[tuple[str, ...]] = ()  # passed on to `restart` and `restart_one` as keywords
 
     def __init__(self, count: int, split: str) -> None:
         self.count = count
@@ -33,6 +36,41 @@ class Episodes(ABC):
     def seed(self, index: int, seed: int) -> None:
         self.seeds[index] = seed
         self.keys[index] = first_key(seed, self.split)
+
+    def check_options(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
+        """Those of `reset`'s options that this core takes.
+
+        Wrappers and PettingZoo's tests pass options of their own, so a name is refused only where
+        the caller clearly expects it to change the episode.
+        """
+        if options is None:
+            return {}
+        if not isinstance(options, Mapping):
+            raise CourierGymError(f"options must be a dict, not a {type(options).__name__}.")
+        for name in options:
+            if name not in self.reset_options:
+                self._refuse_if_ours(str(name))
+        return {name: options[name] for name in self.reset_options if name in options}
+
+    def _refuse_if_ours(self, name: str) -> None:
+        ours = {
+            "scenario",
+            "split",
+            "seed",
+            "snapshot",
+            "reset_mask",
+            *self.reset_options,
+            *self.parameters(),
+        }
+        for meant in difflib.get_close_matches(name.casefold(), ours, n=1, cutoff=0.8):
+            if meant in self.reset_options:
+                raise unknown("reset option", name, self.reset_options)
+            advice = {
+                "seed": "Call reset(seed=...).",
+                "snapshot": "Only the city envs start from a snapshot.",
+                "reset_mask": "Only vector envs take 'reset_mask'.",
+            }.get(meant, f"{meant} is fixed when the env is made: pass {meant}=... there.")
+            raise CourierGymError(f"{name!r} is not an option of this env's reset(). {advice}")
 
     @abstractmethod
     def parameters(self) -> dict[str, Any]:
@@ -68,9 +106,9 @@ class Core(Episodes):
     def step(self, actions: Array, chosen: Array) -> None:
         """Take int64 actions, known to be in range, where the mask is true."""
 
-    def restart_one(self) -> tuple[Any, dict[str, Any]]:
+    def restart_one(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         """`restart` for a single env. Override this and `step_one` where their overhead matters."""
-        self.restart(np.ones(1, np.bool_))
+        self.restart(np.ones(1, np.bool_), **options)
         return self.observations[0].copy(), self.info(0)
 
     def step_one(self, action: int) -> Step:

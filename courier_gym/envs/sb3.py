@@ -16,7 +16,8 @@ class Sb3VecEnv(VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Array:
-        observations, infos = self.envs.reset(seed=self._seeds)
+        observations, infos = self.envs.reset(seed=self._seeds, options=self._options[0])
+        self._reset_options()
         self.reset_infos = self._one_each(infos, {})
         self._reset_seeds()
         return np.asarray(observations)

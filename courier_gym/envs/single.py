@@ -25,10 +25,11 @@ class BaseEnv(Face, gym.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        taken = self.core.check_options(options)
         if seed is not None:
             super().reset(seed=seed)
             self.core.seed(0, seed)
-        first: tuple[Any, dict[str, Any]] = self.core.restart_one()
+        first: tuple[Any, dict[str, Any]] = self.core.restart_one(**taken)
         self._started = self._running = True
         return first
 

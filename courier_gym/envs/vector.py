@@ -50,14 +50,16 @@ class VectorEnv(Face, gym.vector.VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        chosen = np.array((options or {}).get("reset_mask", self._all))
+        options = dict(options or {})
+        chosen = np.array(options.pop("reset_mask", self._all))
+        taken = self.core.check_options(options)
         if chosen.shape != self._all.shape or chosen.dtype != np.bool_:
             raise CourierGymError(f"reset_mask must be {self.num_envs} booleans.")
         if not (self._started or chosen.all()):
             raise gym.error.ResetNeeded("the first reset must be of every sub-env.")
         if seed is not None:
             self._seed(seed, chosen)
-        self._restart(chosen)
+        self._restart(chosen, **taken)
         self._started = True
         if self._ended is not None:
             self._note_ended(self._ended & ~chosen)
@@ -119,8 +121,8 @@ class VectorEnv(Face, gym.vector.VectorEnv[Any, Any, Any]):
             self.core.check_action(worst)
         return checked
 
-    def _restart(self, chosen: Array) -> None:
-        self.core.restart(chosen)
+    def _restart(self, chosen: Array, **options: Any) -> None:
+        self.core.restart(chosen, **options)
         if self._step_limit is not None:
             self._steps[chosen] = 0
 
