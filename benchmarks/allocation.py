@@ -1,15 +1,11 @@
-"""Exact returns on the zone presets: python benchmarks/allocation.py [PRESET]
-
-It trains the learners, and saves their seed 0 as the weights that ship.
-"""
+"""One courier and a few zones: `CourierAllocation-v0`."""
 
 import itertools
-import sys
 from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
-from common import ROOT, publish
+from common import ROOT, Rows, data_folder, destination, table
 
 import courier_gym
 from courier_baselines.allocation import exact_return
@@ -26,7 +22,7 @@ def exact(agent, **settings) -> float:
 def learnt(agent: str, seed: int, **settings) -> float:
     weights = courier_gym.train(agent, ENV, seed=seed, **settings)
     if seed == 0 and list(settings) == ["scenario"]:
-        weights.save(ROOT / SHIPPED[agent].format(settings["scenario"]))
+        weights.save(destination(ROOT / SHIPPED[agent].format(settings["scenario"])))
     return exact(weights, **settings)
 
 
@@ -48,7 +44,9 @@ def best_tuned_rule(**settings) -> float:
     return max(exact_return(env, rule(*choice)) for choice in grid)
 
 
-def two_zones() -> None:
+@table
+def two_zones() -> Rows:
+    """Exact returns on the two-zone shift. The learners' seed 0 becomes the weights that ship."""
     rows = [
         {"Agent": agent, "Exact return": f"{exact(agent):.3f}"}
         for agent in ("constant", "random", "greedy", "optimal")
@@ -58,10 +56,12 @@ def two_zones() -> None:
         rows.append(
             {"Agent": f"{agent}, seeds 0 to 4", "Exact return": ", ".join(f"{r:.3f}" for r in returns)}
         )
-    publish("two-zones", rows)
+    return rows
 
 
-def lunch_and_dinner() -> None:
+@table
+def lunch_and_dinner() -> Rows:
+    """Exact returns on `lunch-and-dinner`. The learners' seed 0 becomes the weights that ship."""
     seen, hidden = {"scenario": "lunch-and-dinner"}, {"scenario": "lunch-and-dinner", "hide_forecast": True}
     returns = {
         agent: (exact(agent, **seen), exact(agent, **hidden))
@@ -71,7 +71,7 @@ def lunch_and_dinner() -> None:
     returns |= {agent: (learnt(agent, 0, **seen), learnt(agent, 0, **hidden)) for agent in SHIPPED}
     returns["optimal"] = exact("optimal", **seen), np.nan
     rule, best = returns["best of 72 short rules"][0], returns["optimal"][0]
-    rows = [
+    return [
         {
             "Agent": agent,
             "Exact return": f"{value:.2f}",
@@ -81,10 +81,32 @@ def lunch_and_dinner() -> None:
         }
         for agent, (value, blind) in returns.items()
     ]
-    publish("lunch-and-dinner", rows)
 
 
-if __name__ == "__main__":
-    tables = {"two-zones": two_zones, "lunch-and-dinner": lunch_and_dinner}
-    for name in sys.argv[1:] or tables:
-        tables[name]()
+@table
+def allocation_helsinki() -> Rows:
+    """One courier in the city fitted to the Wolt log, on generated and on held-out days."""
+    city = courier_gym.fit(data_folder() / "wolt" / "orders_autumn_2020.csv").city
+    agents = {name: name for name in ("random", "greedy", "worth-the-trip")}
+    agents |= {
+        name: courier_gym.train(name, ENV, scenario=city, replay=False) for name in ("q-learning", "dqn")
+    }
+    generated, logged = (
+        courier_gym.evaluate(
+            ENV, agents, scenario=city, replay=replay, episodes=300, against="worth-the-trip"
+        )
+        for replay in (False, True)
+    )
+
+    def cell(result) -> str:
+        return f"{result.mean_return:.1f} ± {(result.ci95[1] - result.ci95[0]) / 2:.1f}"
+
+    return [
+        {
+            "Agent": name,
+            "Generated days": cell(generated[name]),
+            "Orders served": f"{generated[name].metrics['served_share']:.0%}",
+            "Held-out logged days": cell(logged[name]),
+        }
+        for name in agents
+    ]

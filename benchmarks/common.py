@@ -1,17 +1,37 @@
-"""What the benchmark scripts share: the public data, and one way to publish a table."""
+"""What the benchmarks share: the public data, and one way to publish a table."""
 
+import atexit
+import functools
 import json
 import os
 import platform
 import re
+import shutil
 import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
+COMMAND = "python benchmarks/run.py"
 TABLE_BLOCK = re.compile(r"(<!-- table: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+Rows = list[dict[str, Any]]
+
+options = Namespace(out=None, rows=None, warm=False, keep=None)  # run.py fills them from its command line
+
+
+def table(measure: Callable[[], Rows]) -> Callable[[], None]:
+    """Mark a function that returns a table's rows. `def fit_wolt` makes the table `fit-wolt`."""
+    return functools.wraps(measure)(lambda: publish(measure.__name__.replace("_", "-"), measure()))
+
+
+def task(work: Callable[[], None]) -> Callable[[], None]:
+    """Mark a function that makes files which ship, such as weights, and no table."""
+    return work
 
 
 def data_folder() -> Path:
@@ -20,49 +40,61 @@ def data_folder() -> Path:
     return Path(os.environ["COURIER_GYM_DATA"])
 
 
-def publish(name: str, rows: list[dict[str, Any]]) -> None:
-    """Store a table, print it, and rewrite it wherever a page has a `<!-- table: NAME -->` block."""
-    script = Path(sys.argv[0]).resolve().relative_to(ROOT.resolve())
+def scratch_folder() -> Path:
+    """An empty folder that lasts until the run ends."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    return Path(folder)
+
+
+def destination(path: Path) -> Path:
+    """Where to write a file of the checkout: in its place, or at the same path under `--out`."""
+    if options.out is None:
+        return path
+    elsewhere = options.out / path.resolve().relative_to(ROOT.resolve())
+    elsewhere.parent.mkdir(parents=True, exist_ok=True)
+    return elsewhere
+
+
+def publish(name: str, rows: Rows) -> None:
+    """Print a table. Unless it is partial, store it, and rewrite its block in the manual."""
+    if rows:
+        print(markdown(name, rows), flush=True)
+    if options.rows or options.warm:
+        return
     record = {
-        "command": " ".join(["python", script.as_posix(), *sys.argv[1:]]),
         "machine": f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}",
         "versions": {package: version(package) for package in ("courier-gym", "gymnasium", "numba", "numpy")},
         "rows": rows,
     }
-    (RESULTS / f"{name}.json").write_text(json.dumps(record, indent=1) + "\n")
-    print(markdown(name))
-    for page in pages():
-        text = page.read_text()
-        if f"<!-- table: {name} -->" in text:
-            page.write_text(with_current_tables(text))
+    destination(RESULTS / f"{name}.json").write_text(json.dumps(record, indent=1) + "\n")
+    if options.out is None:
+        refresh_pages()
 
 
 def pages() -> list[Path]:
     return [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
+def refresh_pages() -> None:
+    for page in pages():
+        text = page.read_text(encoding="utf-8")
+        if (current := with_current_tables(text)) != text:
+            page.write_text(current, encoding="utf-8")
+
+
 def with_current_tables(text: str) -> str:
     def filled(block: re.Match[str]) -> str:
-        return (
-            block[1] + markdown(block[2]) + block[3] if (RESULTS / f"{block[2]}.json").exists() else block[0]
-        )
+        stored = RESULTS / f"{block[2]}.json"
+        if not stored.exists():
+            return block[0]
+        return f"{block[1]}\n{markdown(block[2], json.loads(stored.read_text())['rows'])}{block[3]}"
 
     return TABLE_BLOCK.sub(filled, text)
 
 
-def markdown(name: str) -> str:
-    record = json.loads((RESULTS / f"{name}.json").read_text())
-    columns = list(record["rows"][0])
-    cells = [
-        columns,
-        ["---"] * len(columns),
-        *([row[column] for column in columns] for row in record["rows"]),
-    ]
-    table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in cells)
-    return f"{table}\nFrom `{record['command']}`.\n"
-
-
-if __name__ == "__main__":
-    for path in pages():
-        if (current := with_current_tables(path.read_text())) != path.read_text():
-            path.write_text(current)
+def markdown(name: str, rows: Rows) -> str:
+    columns = list(rows[0])
+    cells = [columns, ["---"] * len(columns), *([row[column] for column in columns] for row in rows)]
+    lines = "".join(f"| {' | '.join(map(str, line))} |\n" for line in cells)
+    return f"{lines}\nFrom `{COMMAND} {name}`.\n"

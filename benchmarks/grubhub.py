@@ -1,21 +1,66 @@
-"""The Fleet agents on every public Grubhub instance, audited, beside the published results."""
+"""Grubhub's public instances, with every solution audited."""
 
 import csv
+import functools
+import sys
+import tempfile
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-from audit_grubhub import audited
-from common import data_folder, publish
-from train_matching import TRAINING_DAYS
+from common import ROOT, Rows, data_folder, table
+from training import TRAINING_DAYS
 
 import courier_gym
 from courier_gym.evaluation.intervals import mean_over_days
 
+sys.path.append(str(ROOT / "tests"))
+from audit import audit, check_measures
+from city_views import VIEWS, Game
+
 AGENTS = ("value-matching", "matching", "earliest-pickup", "greedy")
 FLOOR = "floor"
 Played = dict[str, dict[str, dict[str, float]]]  # by agent, then by instance
+
+
+def instances() -> list[Path]:
+    return sorted((data_folder() / "grubhub").glob("*/"))
+
+
+def audited(env: Any, instance: Path) -> dict[str, float]:
+    """The audit's measures of the day that `env` has just played. They must equal the env's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        courier_gym.write_mdrp_solution(env, folder)
+        measures: dict[str, float] = audit(instance, folder)
+    check_measures(measures, env.unwrapped.metrics())
+    return measures
+
+
+@table
+def audit_grubhub() -> Rows:
+    """Random and greedy play in every view, on every instance. A broken rule stops the run."""
+    found = defaultdict(list)
+    for seed, instance in enumerate(instances()):
+        print(instance.name, end="\r", file=sys.stderr)
+        city = courier_gym.load_scenario(instance)
+        for view in VIEWS:
+            for agent in ("random", "greedy"):
+                found[view, agent].append(
+                    audited(Game(view, agent, seed, scenario=city).finish().env, instance)
+                )
+    return [
+        {
+            "View": f"`{view}`",
+            "Agent": f"`{agent}`",
+            "Instances passed": len(days),
+            "Click-to-door": f"{fmean(day['click_to_door'] for day in days):.2f}",
+            "Undelivered": f"{fmean(day['undelivered'] for day in days):.2%}",
+            "Avoidable minutes": f"{fmean(day['avoidable_minutes'] for day in days):.2f}",
+        }
+        for (view, agent), days in found.items()
+    ]
 
 
 def play(env: Any, name: str, instance: Path) -> dict[str, float]:
@@ -69,7 +114,43 @@ def rows(played: Played, names: list[str], agents: tuple[str, ...]) -> list[dict
     ]
 
 
-def published_rows(played: Played) -> list[dict[str, str]]:
+@functools.cache
+def play_all() -> Played:
+    played: Played = {agent: {} for agent in (FLOOR, *AGENTS)}
+    for instance in instances():
+        env = courier_gym.make_env("CourierFleet-v0", scenario=instance)
+        for agent in AGENTS:
+            played[agent][instance.name] = play(env, agent, instance)
+        played[FLOOR][instance.name] = floor(env)
+    return played
+
+
+@table
+def grubhub() -> Rows:
+    """The Fleet agents on every instance, audited."""
+    played = play_all()
+    return rows(played, list(played[FLOOR]), (FLOOR, *AGENTS))
+
+
+@table
+def grubhub_days() -> Rows:
+    """The matchers on the days that they were tuned on, and on the others."""
+    played = play_all()
+    parts = {
+        "held out": [name for name in played[FLOOR] if name[0] not in TRAINING_DAYS],
+        "training": [name for name in played[FLOOR] if name[0] in TRAINING_DAYS],
+    }
+    return [
+        {"Days": part, **row}
+        for part, own in parts.items()
+        for row in rows(played, own, (FLOOR, *AGENTS[:2]))
+    ]
+
+
+@table
+def grubhub_published() -> Rows:
+    """The matchers beside the published results, on the 16 instances that have them."""
+    played = play_all()
     with (data_folder() / "grubhub-published.csv").open() as file:
         published = list(csv.DictReader(file))
     names = [row["instance"] for row in published]
@@ -85,31 +166,3 @@ def published_rows(played: Played) -> list[dict[str, str]]:
         )
     ]
     return sorted(ours + theirs, key=lambda row: row["Click-to-door"])
-
-
-def main() -> None:
-    played: Played = {agent: {} for agent in (FLOOR, *AGENTS)}
-    for instance in sorted((data_folder() / "grubhub").glob("*/")):
-        env = courier_gym.make_env("CourierFleet-v0", scenario=instance)
-        for agent in AGENTS:
-            played[agent][instance.name] = play(env, agent, instance)
-        played[FLOOR][instance.name] = floor(env)
-    names = list(played[FLOOR])
-    parts = {
-        "held out": [name for name in names if name[0] not in TRAINING_DAYS],
-        "training": [name for name in names if name[0] in TRAINING_DAYS],
-    }
-    publish("grubhub", rows(played, names, (FLOOR, *AGENTS)))
-    publish(
-        "grubhub-days",
-        [
-            {"Days": part, **row}
-            for part, own in parts.items()
-            for row in rows(played, own, (FLOOR, *AGENTS[:2]))
-        ],
-    )
-    publish("grubhub-published", published_rows(played))
-
-
-if __name__ == "__main__":
-    main()

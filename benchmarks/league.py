@@ -1,18 +1,22 @@
-"""On the suite's test days: learners against their rules, five training seeds, and an ablation."""
+"""The built-in agents on the suite's test days."""
 
+import contextlib
 import functools
 from typing import Any
 
 import numpy as np
-from common import RESULTS, publish
+from common import RESULTS, Rows, destination, table, task
 
 import courier_gym
-from courier_gym import ClockColumn, OrderColumn, ZoneColumn
+from courier_gym import ClockColumn, OrderColumn, ZoneColumn, storage
+from courier_gym.evaluation.cells import league_cells
 from courier_gym.evaluation.intervals import Estimate
+from courier_gym.evaluation.league import leagues
 from courier_gym.evaluation.results import Result
-from courier_gym.evaluation.suites import SUITES
+from courier_gym.evaluation.suites import HOME_VIEW, SUITES, Shipped, ShippedRow, shipped_path, suite_agents
 
-SUITE = SUITES["v0"]
+NAME = "v0"
+SUITE = SUITES[NAME]
 DISPATCH, REPOSITION, FLEET = "CourierDispatch-v0", "CourierReposition-v0", "CourierFleet-v0"
 MINUTES = "avoidable_minutes"
 RIVALS = (
@@ -20,6 +24,48 @@ RIVALS = (
     *((learner, rule, DISPATCH) for learner in ("dqn", "ppo") for rule in ("greedy", "earliest-pickup")),
     *((learner, "follow-forecast", REPOSITION) for learner in ("dqn", "ppo")),
 )
+
+
+@task
+def suite_episodes() -> None:
+    """Play the built-in agents on the suite, and rewrite the episodes that ship with it."""
+    scenarios, episodes, seed = SUITE
+    rows = []
+    for scenario in scenarios:
+        for agent in suite_agents():
+            with contextlib.suppress(courier_gym.NotAvailableError):
+                (row,) = courier_gym.evaluate(
+                    HOME_VIEW, [agent], scenario=scenario, episodes=episodes, seed=seed, against=None
+                ).results
+                rows.append(ShippedRow(scenario, agent, tuple(row.sample.episodes[0])))
+    storage.save(Shipped(tuple(rows)), destination(shipped_path(NAME)))
+
+
+@table
+def suite() -> Rows:
+    """The suite's league table, from the episodes that ship."""
+    evaluation = courier_gym.evaluate(HOME_VIEW, suite=NAME)
+    lines = {
+        cells["agent"]: {"agent": cells["agent"], **dict.fromkeys(SUITE.scenarios, "")}
+        for league in leagues(evaluation.pooled) + leagues(evaluation.results)
+        for cells in league_cells(league, evaluation.measure, HOME_VIEW)
+    }
+    for league in leagues(evaluation.results):
+        for cells in league_cells(league, evaluation.measure, HOME_VIEW):
+            lines[cells["agent"]][league[0].scenario] = cells["avoidable min"]
+    pooled = {
+        cells["agent"]: cells for cells in league_cells(evaluation.pooled, evaluation.measure, HOME_VIEW)
+    }
+    columns = {
+        "all three": "avoidable min",
+        "vs greedy": "vs greedy",
+        "verdict": "verdict",
+        "decision": "decision",
+    }
+    return [
+        line | {heading: pooled.get(agent, {}).get(key, "") for heading, key in columns.items()}
+        for agent, line in lines.items()
+    ]
 
 
 class Unchanged:
@@ -71,7 +117,9 @@ def gap(row: Result, rule: Result) -> str:
     return f"{shown(estimate)} ({estimate.mean / rule.metrics[MINUTES]:+.0%}{tie})"
 
 
-def learner_rows() -> list[dict[str, str]]:
+@table
+def learners() -> Rows:
+    """Each learner against the rule that it replaces, with the weights that ship."""
     return [
         {
             "Learner": f"`{learner}`",
@@ -86,7 +134,9 @@ def learner_rows() -> list[dict[str, str]]:
     ]
 
 
-def seed_rows() -> list[dict[str, str]]:
+@table
+def seeds() -> Rows:
+    """Five training seeds of each learner, from the stored checkpoints."""
     rows = []
     for learner, rule, view in (rival for rival in RIVALS if rival[1] in ("matching", "earliest-pickup")):
         row = play(view, sorted((RESULTS / "checkpoints").glob(f"{learner}-?.npz")), "dinner-rush")
@@ -102,7 +152,10 @@ def seed_rows() -> list[dict[str, str]]:
     return rows
 
 
-def ablation_rows() -> list[dict[str, str]]:
+@table
+def ablation() -> Rows:
+    """What `value-matching` loses when one of its parts is taken away."""
+
     def cost_an_order(episode: Any) -> float:
         return float(episode.metrics["cost"] / episode.metrics["orders"])
 
@@ -119,9 +172,3 @@ def ablation_rows() -> list[dict[str, str]]:
         for part, cell in cells.items():
             rows.setdefault(part, {"Without": part})[f"`{city}`"] = cell
     return list(rows.values())
-
-
-if __name__ == "__main__":
-    publish("learners", learner_rows())
-    publish("seeds", seed_rows())
-    publish("ablation", ablation_rows())

@@ -1,8 +1,8 @@
-"""The demand model on the Taiwan data, and the delivery-time model on the Wolt log."""
+"""The forecasts, on public data."""
 
 import numpy as np
 import pandas as pd
-from common import data_folder, publish
+from common import Rows, data_folder, table
 
 import courier_gym
 from courier_gym.models import Fitted, fit_demand
@@ -12,21 +12,24 @@ def name(fitted: Fitted, candidate: str) -> str:
     return f"**{candidate}** (chosen)" if candidate == fitted.chosen else candidate
 
 
-def taiwan() -> None:
+@table
+def demand_taiwan() -> Rows:
+    """The demand models on the Taiwan data."""
     train, test = (pd.read_csv(data_folder() / f"taiwan/data_{part}_15min.csv") for part in ("train", "test"))
     table = pd.concat([train, test]).sort_values(["day", "hour", "per_15min", "vendor_geohash"])
     counts = table["order_count"].to_numpy().reshape(table["day"].nunique(), 96, -1)
     weekdays = table.groupby("day")["day_of_week"].first().to_numpy()
     fitted = fit_demand(counts, weekdays, test_days=test["day"].nunique())
-    rows = [
+    return [
         {"Model": name(fitted, score.candidate)}
         | {key.upper(): f"{value:.3f}" for key, value in score.measures.items()}
         for score in fitted.scores
     ]
-    publish("demand-taiwan", rows)
 
 
-def wolt() -> None:
+@table
+def delivery_time_wolt() -> Rows:
+    """The delivery-time models on the last fifth of the Wolt log."""
     fitted = courier_gym.fit(data_folder() / "wolt/orders_autumn_2020.csv")
     orders, model = fitted.history.orders, fitted.forecasts.delivery_time
     last_fifth = slice(int(0.8 * len(orders)), None)
@@ -42,7 +45,7 @@ def wolt() -> None:
         "the simple model": (model.model.simple.predict(features), model.model.simple.promise(features)),
         name(model, model.chosen): (model.model.predict(features), model.model.promise(features)),
     }
-    rows = [
+    return [
         {
             "Model": label,
             "MAE, minutes": f"{np.nanmean(np.abs(minutes - predicted)):.2f}",
@@ -50,9 +53,3 @@ def wolt() -> None:
         }
         for label, (predicted, promised) in answers.items()
     ]
-    publish("delivery-time-wolt", rows)
-
-
-if __name__ == "__main__":
-    taiwan()
-    wolt()

@@ -5,7 +5,7 @@ from courier_gym import CourierGymError, NotAvailableError, Weights, evaluate
 from courier_gym.evaluation.entrants import Entrant
 from courier_gym.evaluation.suites import HOME_VIEW, SUITES, _with_seeds_merged, suite_agents
 
-STALE = "the suite's shipped episodes are stale: run benchmarks/suite.py"
+STALE = "the suite's shipped episodes are stale: run benchmarks/run.py 'suite*'"
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 import courier_gym
-from speed_rows.row import Row, Work
+from speed.row import Row, Work
 
 BANDIT, ALLOCATION = "BanditClassification-v0", "CourierAllocation-v0"
 DISPATCH, REPOSITION, FLEET = "CourierDispatch-v0", "CourierReposition-v0", "CourierFleet-v0"

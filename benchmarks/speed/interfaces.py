@@ -1,25 +1,25 @@
 """Every feature through every interface: cold and warm, small and large, beside a peer or a floor.
 
-It needs Linux, the public data and the extras [sb3,human,benchmarks]. Only whole tables are published.
+It needs Linux, the public data and the extras [sb3,human,benchmarks].
 """
 
-import argparse
 import fnmatch
 import functools
 import json
 import statistics
-import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from common import data_folder, publish
-from speed_rows import commands, fitting, judging, stepping
-from speed_rows.inputs import SCALES
-from speed_rows.meter import Meter, courier_gym, python
+from common import Rows, data_folder, options, scratch_folder, table
 
-HERE = Path(__file__).parent.resolve()
+from speed import commands, fitting, judging, stepping
+from speed.inputs import SCALES
+from speed.meter import Meter, courier_gym, python
+
+BENCHMARKS = Path(__file__).parents[1].resolve()
 TIME_IMPORT = "import time; {}; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
-WRITE_INPUTS = "import pathlib, speed_rows.inputs as i; i.write_inputs(pathlib.Path({!r}), {})"
+WRITE_INPUTS = "import pathlib, speed.inputs as i; i.write_inputs(pathlib.Path({!r}), {})"
 QUICK_SECONDS = 2.5  # a shorter command is timed twice
 
 
@@ -30,7 +30,7 @@ class Bench:
     def inputs(self, size: str) -> Path:
         folder = self.folder / size
         if not (folder / "scale").exists():
-            self.meter.prepare(python("-c", WRITE_INPUTS.format(str(folder), SCALES[size])), HERE)
+            self.meter.prepare(python("-c", WRITE_INPUTS.format(str(folder), SCALES[size])), BENCHMARKS)
         return folder
 
     def cold(self, row: Any, measure: Any) -> str:
@@ -47,7 +47,7 @@ class Bench:
     def floor(self, code: str) -> float:
         return self.best(python("-c", code), self.folder).seconds
 
-    def import_row(self, name: str) -> dict[str, str]:
+    def import_row(self) -> dict[str, str]:
         def milliseconds(before: str, statement: str) -> str:
             command = python("-c", TIME_IMPORT.format(before, statement))
             runs = [float(self.meter.warm(command, self.folder).output) for _ in range(5)]
@@ -94,10 +94,10 @@ class Bench:
         }
 
     def python_row(self, module: Any, name: str) -> dict[str, str]:
-        row, command = module.ROWS[name], python("-m", "speed_rows.row", module.__name__, name)
+        row, command = module.ROWS[name], python("-m", "speed.row", module.__name__, name)
 
         def measured(start: Any, *sizes: str) -> dict[str, Any]:
-            run = start([*command, *(str(self.inputs(size)) for size in sizes)], HERE)
+            run = start([*command, *(str(self.inputs(size)) for size in sizes)], BENCHMARKS)
             found = json.loads(run.output.splitlines()[-1])
             return found | {"first": found["finished"] - run.started}
 
@@ -118,36 +118,53 @@ class Bench:
             "Floor": row.floor,
         }
 
-    def tables(self) -> dict[str, tuple[Any, Any]]:
-        """Each table's names of rows, and the function that measures one."""
-        modules = {"stepping": stepping, "judging": judging, "fitting": fitting}
-        return {
-            "import": (["import"], self.import_row),
-            "first-runs": (commands.FIRST_RUNS, self.first_run_row),
-            "commands": (commands.SIZED, self.command_row),
-            **{name: (one.ROWS, functools.partial(self.python_row, one)) for name, one in modules.items()},
-        }
+
+@functools.cache
+def bench() -> Bench:
+    folder = (options.keep or scratch_folder()).resolve()
+    folder.mkdir(exist_ok=True)
+    return Bench(folder, not options.warm)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help="names of rows or tables, or patterns such as 'cli-*'")
-    parser.add_argument("--warm", action="store_true", help="leave out the cold runs")
-    parser.add_argument(
-        "--keep", type=Path, metavar="DIR", help="keep the inputs and the cache for a next run"
-    )
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (options.keep or Path(scratch)).resolve()
-        folder.mkdir(exist_ok=True)
-        for table, (names, measure) in Bench(folder, not options.warm).tables().items():
-            if (not options.rows or table in options.rows) and not options.warm:
-                publish(f"speed-{table}", [measure(name) for name in names])
-                continue
-            for name in names:
-                if any(one == table or fnmatch.fnmatch(name, one) for one in options.rows or "*"):
-                    print(*measure(name).values(), sep=" | ", flush=True)
+def chosen(names: Iterable[str]) -> list[str]:
+    return [name for name in names if fnmatch.fnmatch(name, options.rows or "*")]
 
 
-if __name__ == "__main__":
-    main()
+def python_rows(module: Any) -> Rows:
+    return [bench().python_row(module, name) for name in chosen(module.ROWS)]
+
+
+@table
+def speed_import() -> Rows:
+    """What `import courier_gym` adds to `import gymnasium`."""
+    return [bench().import_row() for _ in chosen(["import"])]
+
+
+@table
+def speed_first_runs() -> Rows:
+    """The first results that a newcomer waits for."""
+    return [bench().first_run_row(name) for name in chosen(commands.FIRST_RUNS)]
+
+
+@table
+def speed_commands() -> Rows:
+    """Each command, on a small and a large input."""
+    return [bench().command_row(name) for name in chosen(commands.SIZED)]
+
+
+@table
+def speed_stepping() -> Rows:
+    """Every env through every interface, and its pictures."""
+    return python_rows(stepping)
+
+
+@table
+def speed_judging() -> Rows:
+    """Evaluation, its reports and films, and offline estimates."""
+    return python_rows(judging)
+
+
+@table
+def speed_fitting() -> Rows:
+    """`fit`, `check` and each model."""
+    return python_rows(fitting)

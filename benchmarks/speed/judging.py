@@ -10,8 +10,8 @@ from typing import Any
 import gymnasium as gym
 
 import courier_gym
-from speed_rows.row import Row, Work
-from speed_rows.stepping import ALLOCATION, DISPATCH, play
+from speed.row import Row, Work
+from speed.stepping import ALLOCATION, DISPATCH, play
 
 _DAYS = 4
 _INCUMBENT, _CHALLENGER = "earliest-pickup", "random"

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 import courier_gym
-from speed_rows.judging import charts, plain_loop
-from speed_rows.row import Row, Work
-from speed_rows.stepping import DISPATCH
+from speed.judging import charts, plain_loop
+from speed.row import Row, Work
+from speed.stepping import DISPATCH
 
 _FEATURES = ["restaurant_lat", "restaurant_lon", "dropoff_lat", "dropoff_lon", "rain", "prep"]
 _DAYS = 4

@@ -1,9 +1,14 @@
-"""How often the intervals hold the exact truth, and an agent ties with its reseeded copy."""
+"""`bench` and `offline`: whether their intervals hold, and what a second job gains."""
 
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import publish
+from common import Rows, table
 
 import courier_gym
 from courier_baselines.allocation import exact_return
@@ -94,18 +99,41 @@ def row(env_id: str, settings: dict[str, Any], claim: str, count: int, refused: 
     }
 
 
-if __name__ == "__main__":
+@table
+def intervals() -> Rows:
+    """How often the intervals hold the exact truth, and an agent ties with its reseeded copy."""
     hesitant = "`greedy` with 30% noise"
-    publish(
-        "intervals",
-        [
-            *bench_rows(SHIFT, "random", "`random`"),
-            *bench_rows(SHIFT, "greedy", "`greedy`"),
-            *bench_rows(BANDIT, "random", "`random`"),
-            *bench_rows(BANDIT, Hesitant, hesitant, dataset="iris"),
-            offline_row(SHIFT, "optimal", "`optimal`", 1200, 0.2),
-            offline_row(SHIFT, Hesitant, hesitant, 500, 0.15),
-            offline_row(BANDIT, "random", "`random`", 100, 0.5),
-            offline_row(BANDIT, "constant", "`constant`", 30, 0.6, dataset="iris"),
-        ],
+    return [
+        *bench_rows(SHIFT, "random", "`random`"),
+        *bench_rows(SHIFT, "greedy", "`greedy`"),
+        *bench_rows(BANDIT, "random", "`random`"),
+        *bench_rows(BANDIT, Hesitant, hesitant, dataset="iris"),
+        offline_row(SHIFT, "optimal", "`optimal`", 1200, 0.2),
+        offline_row(SHIFT, Hesitant, hesitant, 500, 0.15),
+        offline_row(BANDIT, "random", "`random`", 100, 0.5),
+        offline_row(BANDIT, "constant", "`constant`", 30, 0.6, dataset="iris"),
+    ]
+
+
+STUDY = "bench CourierDispatch-v0 --agent earliest-pickup --agent follow-forecast --agent random --json"
+SECONDS = 60
+
+
+def timed(episodes: int, jobs: int) -> tuple[float, Any]:
+    command = [str(Path(sys.executable).with_name("courier-gym")), *STUDY.split()]
+    started = time.perf_counter()
+    done = subprocess.run(
+        [*command, f"--episodes={episodes}", f"--jobs={jobs}"], capture_output=True, check=True
     )
+    return time.perf_counter() - started, json.loads(done.stdout)["results"]
+
+
+@table
+def jobs() -> Rows:
+    """One job against two, through the command line, on a study of about a minute."""
+    timed(1, 1)  # compiles
+    start_up = timed(1, 1)[0]
+    episodes = round((SECONDS - start_up) * 40 / (timed(41, 1)[0] - start_up))
+    (one, first), (two, second) = timed(episodes, 1), timed(episodes, 2)
+    row = {"episodes": f"{4 * episodes:,}", "one job": f"{one:.1f} s", "two jobs": f"{two:.1f} s"}
+    return [row | {"ratio": f"{one / two:.2f}", "same results": "yes" if first == second else "no"}]

@@ -1,9 +1,9 @@
-"""The share of Stable-Baselines3's training time that is spent in our `VecEnv`."""
+"""Stable-Baselines3 on our `VecEnv`. It needs the extra [sb3]."""
 
 import time
 
 import torch
-from common import publish
+from common import Rows, table
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
@@ -40,10 +40,11 @@ def share(env_id: str, learner: type, keywords: dict, steps: int) -> float:
     return envs.seconds / (time.perf_counter() - start)
 
 
-if __name__ == "__main__":
+@table
+def sb3_share() -> Rows:
+    """The share of Stable-Baselines3's training time that is spent in the env."""
     torch.set_num_threads(1)
-    rows = [
+    return [
         {"Env": env_id} | {name: f"{share(env_id, *learner):.1%}" for name, learner in LEARNERS.items()}
         for env_id in ("CourierAllocation-v0", "CourierDispatch-v0", "CourierReposition-v0")
     ]
-    publish("sb3-share", rows)

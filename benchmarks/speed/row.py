@@ -1,4 +1,4 @@
-"""One Python row, in a process of its own: `python -m speed_rows.row MODULE NAME FOLDER...`."""
+"""One Python row, in a process of its own: `python -m speed.row MODULE NAME FOLDER...`."""
 
 import importlib
 import json

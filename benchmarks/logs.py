@@ -1,17 +1,15 @@
-"""Time and memory of reading an order log, beside pandas parsing the same file with every setting given."""
+"""Reading order logs."""
 
 import json
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from common import publish
+from common import Rows, scratch_folder, table
 
 TIMES = ["placed_at", "ready_at", "delivered_at"]
 EUROPEAN_TIME = "%d.%m.%Y %H:%M:%S"
@@ -90,7 +88,8 @@ def row(count, name, folder):
     }
 
 
-if __name__ == "__main__":
+@table
+def log_reading() -> Rows:
+    """Time and memory of `read_log`, beside pandas parsing the same file with every setting given."""
     cases = [(100_000, "plain.csv"), *((1_000_000, name) for name in PANDAS)]
-    with tempfile.TemporaryDirectory() as scratch:
-        publish("log-reading", [row(count, name, Path(scratch)) for count, name in cases])
+    return [row(count, name, scratch_folder()) for count, name in cases]

@@ -1,15 +1,15 @@
-"""Steps per second of `CourierAllocation-v0` and of `q-learning`, beside Gymnasium's own envs."""
+"""The two small environments beside Gymnasium's own."""
 
 import time
 from collections.abc import Callable
 
 import gymnasium as gym
 import numpy as np
-from common import publish
+from common import Rows, table
 
 import courier_gym
 
-ENV = "CourierAllocation-v0"
+ALLOCATION, BANDIT = "CourierAllocation-v0", "BanditClassification-v0"
 Job = Callable[[], int]  # returns the number of steps that it took
 
 
@@ -78,17 +78,31 @@ def compare(peer_name: str, peer: Job, ours: dict[str, Job]) -> list[dict[str, s
     ]
 
 
-if __name__ == "__main__":
+@table
+def allocation_speed() -> Rows:
+    """Steps a second of `CourierAllocation-v0` and of `q-learning`."""
     presets = ("two-zones", "lunch-and-dinner")
-    learners = {f"q-learning, {name}": q_learning(ENV, 5_000_000, scenario=name) for name in presets}
+    learners = {f"q-learning, {name}": q_learning(ALLOCATION, 5_000_000, scenario=name) for name in presets}
     learners["q-learning, Taxi-v4"] = q_learning("Taxi-v4", 40_000)
     rows = compare(
-        "Taxi-v4", single("Taxi-v4"), {f"gym.make, {name}": single(ENV, scenario=name) for name in presets}
+        "Taxi-v4",
+        single("Taxi-v4"),
+        {f"gym.make, {name}": single(ALLOCATION, scenario=name) for name in presets},
     )
     rows += compare(
         "native vector CartPole",
         vector("CartPole-v1"),
-        {f"4,096 envs, {name}": vector(ENV, scenario=name) for name in presets},
+        {f"4,096 envs, {name}": vector(ALLOCATION, scenario=name) for name in presets},
     )
     rows += compare("plain Q-learning loop on Taxi-v4", plain_q_learning, learners)
-    publish("allocation-speed", rows)
+    return rows
+
+
+@table
+def bandit_speed() -> Rows:
+    """Steps a second of `BanditClassification-v0`."""
+    datasets = ("three-groups", "digits")
+    singles = {f"gym.make, {name}": single(BANDIT, dataset=name) for name in datasets}
+    vectors = {f"4,096 envs, {name}": vector(BANDIT, dataset=name) for name in datasets}
+    rows = compare("Taxi-v4", single("Taxi-v4"), singles)
+    return rows + compare("native vector CartPole", vector("CartPole-v1"), vectors)

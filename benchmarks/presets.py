@@ -8,7 +8,7 @@ import dataclasses
 from dataclasses import dataclass, field
 
 import numpy as np
-from common import data_folder, publish
+from common import Rows, data_folder, destination, table
 
 import courier_gym
 from courier_gym import storage
@@ -184,11 +184,13 @@ def plans(shapes: Shapes) -> dict[str, Plan]:
     }
 
 
-def main() -> None:
+@table
+def presets() -> Rows:
+    """Rebuild the city presets that ship, and list them."""
     shapes, rows = measure(), []
     for name, plan in plans(shapes).items():
         city = with_models(invent_city(name, plan, shapes), plan.history_days)
-        storage.save(city, PRESET_FOLDER / f"{name}.npz")
+        storage.save(city, destination(PRESET_FOLDER / f"{name}.npz"))
         orders = city.demand_model.profile.sum()
         hours = (city.rosters[0]["off"] - city.rosters[0]["on"]).sum() / 60
         rows.append(
@@ -201,8 +203,4 @@ def main() -> None:
                 "Zones": city.map.zone_count,
             }
         )
-    publish("presets", rows)
-
-
-if __name__ == "__main__":
-    main()
+    return rows

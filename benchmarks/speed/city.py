@@ -1,4 +1,4 @@
-"""The city's views beside their peers, on one core. It needs the extra [benchmarks].
+"""The city's views and the matchers, on one core. It needs the extra [benchmarks].
 
 Our times are of whole days, with resets and, in Dispatch, the choice of actions. The peers' leave it out.
 """
@@ -14,7 +14,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from common import data_folder, publish
+from common import Rows, data_folder, table
 
 import courier_gym
 from courier_gym import couriers_v0
@@ -154,7 +154,9 @@ def best_rates(jobs: dict[str, Job]) -> dict[tuple[str, str], float]:
     return rates
 
 
-def ratios() -> list[dict[str, str]]:
+@table
+def city_speed() -> Rows:
+    """The city's views against `Taxi-v4`, `ride-gym` and `simple_spread`."""
     policies = {"random valid actions": True, "`earliest-pickup`": False}
     single = {f"Dispatch, `gym.make`, {name}": dispatch(is_random) for name, is_random in policies.items()}
     vector = {
@@ -205,11 +207,13 @@ def metropolis_day(env_id: str, name: str) -> dict[str, Any]:
     }
 
 
-def matchers() -> list[dict[str, str]]:
-    """Every Grubhub day once, through `gym.make`, with the resets and the agent's time."""
+@table
+def matching_speed() -> Rows:
+    """The matchers' orders a second over every Grubhub day, with the env's time."""
     envs = [gym.make(FLEET, scenario=folder) for folder in sorted((data_folder() / "grubhub").glob("*/"))]
     rows = []
     for name in MATCHERS:
+        play_day(gym.make(FLEET, scenario="tiny"), name)  # compiles
         start = time.perf_counter()
         orders = sum(play_day(env, name) for env in envs)
         rows.append(
@@ -218,12 +222,12 @@ def matchers() -> list[dict[str, str]]:
     return rows
 
 
-if __name__ == "__main__":
+@table
+def metropolis_speed() -> Rows:
+    """Time and peak memory of one `metropolis` day."""
     players, days = [(DISPATCH, "earliest-pickup"), *((FLEET, name) for name in MATCHERS)], []
     for env_id, name in players:
         play_day(gym.make(env_id, scenario="tiny"), name)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             days.append(pool.submit(metropolis_day, env_id, name).result())
-    publish("metropolis-speed", days)
-    publish("matching-speed", matchers())
-    publish("city-speed", ratios())
+    return days

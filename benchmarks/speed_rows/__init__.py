@@ -1,1 +1,0 @@
-"""The rows of speed.py: their inputs, their work and their floors."""
