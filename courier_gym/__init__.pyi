@@ -1,5 +1,6 @@
 from . import couriers_v0 as couriers_v0
 from . import models as models
+from . import toolkit as toolkit
 from .envs.catalog import make_env as make_env
 from .envs.catalog import make_sb3_vec as make_sb3_vec
 from .envs.solution import write_mdrp_solution as write_mdrp_solution
@@ -10,10 +11,6 @@ from .evaluation.offline.estimate import estimate_offline as estimate_offline
 from .evaluation.offline.recording import record_decisions as record_decisions
 from .fitting.fit import fit as fit
 from .fitting.simulated_log import simulate_log as simulate_log
-from .jit import fixed_kernel as fixed_kernel
-from .jit import inlined as inlined
-from .jit import kernel as kernel
-from .jit import subkernel as subkernel
 from .operations.check import check as check
 from .policies.agent import Agent as Agent
 from .policies.agent import AgentSpec as AgentSpec
@@ -25,8 +22,6 @@ from .policies.weights import Weights as Weights
 from .reports.bench_report import write_report as write_report
 from .scenarios.city import City as City
 from .scenarios.loading import load_scenario as load_scenario
-from .scenarios.travel import metres_between as metres_between
-from .scenarios.travel import travel_minutes as travel_minutes
 from .scenarios.zones import ZoneObservation as ZoneObservation
 from .scenarios.zones import ZoneScenario as ZoneScenario
 from .sim.fleet_columns import FLEET_COLUMNS as FLEET_COLUMNS
@@ -35,4 +30,3 @@ from .sim.fleet_columns import CourierColumn as CourierColumn
 from .sim.fleet_columns import OrderColumn as OrderColumn
 from .sim.fleet_columns import PairColumn as PairColumn
 from .sim.fleet_columns import ZoneColumn as ZoneColumn
-from .sim.zones.rule import worth_of_trips as worth_of_trips

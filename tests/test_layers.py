@@ -23,7 +23,7 @@ LAYERS = [
     {"render"},
     {"reports"},
     {"feedback"},
-    {"cli", "couriers_v0", "__init__", "__main__"},
+    {"cli", "couriers_v0", "toolkit", "__init__", "__main__"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 

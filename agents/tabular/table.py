@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from courier_gym import kernel
+from courier_gym.toolkit import kernel
 
 from .states import Array, States
 

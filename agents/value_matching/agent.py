@@ -12,7 +12,7 @@ from courier_baselines.city.matching.plan import (
     commit,
     weigh,
 )
-from courier_gym import fixed_kernel
+from courier_gym.toolkit import fixed_kernel
 
 from .moves import move_by_value
 from .scarcity import Powers, scarcity_of

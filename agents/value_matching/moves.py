@@ -3,7 +3,7 @@
 from courier_baselines.city.matching.moves import drive_to_hub, may_move
 from courier_baselines.city.matching.plan import Minute, Scratch, fading
 from courier_gym import CourierColumn as Courier
-from courier_gym import inlined, subkernel
+from courier_gym.toolkit import inlined, subkernel
 
 from .value import Field, Layers, Time, add_cover, cover_value, value_places
 

@@ -8,7 +8,7 @@ from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
 from courier_gym import ZoneColumn as Zone
-from courier_gym import subkernel
+from courier_gym.toolkit import subkernel
 
 _JOB_QUARTERS = 2.0  # about how long an order keeps a courier
 _LEAVING_MINUTES = 30.0

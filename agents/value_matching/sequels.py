@@ -7,7 +7,7 @@ from courier_baselines.city.matching.plan import Minute, Scratch, Settings, urge
 from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
-from courier_gym import inlined, metres_between, subkernel
+from courier_gym.toolkit import inlined, metres_between, subkernel
 
 
 class Sequel(NamedTuple):

@@ -13,7 +13,7 @@ from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
 from courier_gym import ZoneColumn as Zone
-from courier_gym import inlined, subkernel
+from courier_gym.toolkit import inlined, subkernel
 
 LAYERS = ("soon", "later")
 _USUAL_FORECAST = 20.0  # orders a quarter-hour; the demand power pivots on it

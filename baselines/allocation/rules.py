@@ -4,7 +4,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from courier_gym import NotAvailableError, worth_of_trips
+from courier_gym import NotAvailableError
+from courier_gym.toolkit import worth_of_trips
 
 
 class Greedy:

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from courier_baselines.city.matching.assignment import INDEX_LINES, NUMBER_LINES, UNASSIGNED, solve
-from courier_gym import kernel
+from courier_gym.toolkit import kernel
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from courier_gym import fixed_kernel
+from courier_gym.toolkit import fixed_kernel
 
 from .moves import Moves, Outlook, move_to_restaurants, share_demand
 from .plan import Minute, Scratch, Settings, choose, commit, empty_scratch, weigh

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from courier_gym import subkernel
+from courier_gym.toolkit import subkernel
 
 UNASSIGNED = -1
 # The lines of the solver's two scratch tables, each with a place for every column.

@@ -6,7 +6,7 @@ from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
 from courier_gym import ZoneColumn as Zone
-from courier_gym import inlined, metres_between, subkernel, travel_minutes
+from courier_gym.toolkit import inlined, metres_between, subkernel, travel_minutes
 
 from .plan import COMMITTED, FREE, Minute, Scratch, fading
 

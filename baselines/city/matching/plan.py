@@ -10,7 +10,7 @@ import numpy as np
 from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
-from courier_gym import inlined, subkernel
+from courier_gym.toolkit import inlined, subkernel
 
 from .assignment import INDEX_LINES, NUMBER_LINES, UNASSIGNED, solve
 

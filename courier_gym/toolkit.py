@@ -1,0 +1,18 @@
+"""The parts that the built-in agents are made of, for those who write a compiled agent of their own.
+
+An ordinary agent needs none of them. Importing this module loads Numba.
+"""
+
+from courier_gym.jit import fixed_kernel, inlined, kernel, subkernel
+from courier_gym.scenarios.travel import metres_between, travel_minutes
+from courier_gym.sim.zones.rule import worth_of_trips
+
+__all__ = [
+    "fixed_kernel",
+    "inlined",
+    "kernel",
+    "metres_between",
+    "subkernel",
+    "travel_minutes",
+    "worth_of_trips",
+]
