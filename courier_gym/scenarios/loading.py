@@ -11,6 +11,7 @@ from courier_gym import storage
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.scenarios.city import TYPICAL_ORDER, City
 from courier_gym.scenarios.day import ORDER, SHIFT
+from courier_gym.scenarios.travel import with_table
 from courier_gym.scenarios.validation import check_city
 from courier_gym.scenarios.zones import ZONE_PRESETS, ZoneScenario
 
@@ -78,7 +79,8 @@ def _read_city(path: Path) -> City:
         for day in city.days
     )
     rosters = (require_fields(roster, SHIFT) for roster in city.rosters)
-    return replace(city, demand=demand, days=tuple(days), rosters=tuple(rosters))
+    city_map = replace(city.map, travel=with_table(city.map.travel))
+    return replace(city, map=city_map, demand=demand, days=tuple(days), rosters=tuple(rosters))
 
 
 def _is_grubhub(folder: Path) -> bool:

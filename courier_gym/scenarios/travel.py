@@ -1,16 +1,31 @@
-"""How far it is from one point of a city to another: by straight lines, or by a table of places."""
+"""How far it is from one point of a city to another: by straight lines, or by a table of places.
+
+A table is a user's own, or is measured along streets.
+"""
 
 import functools
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from courier_gym.arrays import Array
+from courier_gym.errors import CourierGymError, unknown
 from courier_gym.jit import inlined, kernel
+from courier_gym.parameters import check_number
+from courier_gym.scenarios.streets import VEHICLES, Network, Router, Streets
 
 OFF_TABLE = -1  # the place of a point that has none within reach
+EARTH_METRES = 6_371_000
+MOST_PLACES = 10_000  # a table of 400 MB for each vehicle
+USUAL_REACH = 300.0  # metres; also the farthest that a place lies from a street
+
+_TRIP_METRES = (500, 3000)  # the straight lines on which a detour is measured
+_MARGIN_METRES = 10_000  # streets farther than this beyond all points are dropped
+_SAME_DOOR_METRES = 10
+_CENTRING_PASSES = 5
 
 
 class Distances(NamedTuple):
@@ -42,13 +57,15 @@ class Travel:
         vehicles: A name for each table. A shift's `vehicle` is a row of these.
         reach: Metres from a point to its place, at most.
         detour: Multiplies the straight line where the table does not apply.
+        streets: The streets along which the table was measured, if it was.
     """
 
     places: Array = field(default_factory=lambda: np.zeros((0, 2)))
     table: Array = field(default_factory=lambda: np.zeros((1, 0, 0), np.float32))
     vehicles: tuple[str, ...] = ("any",)
-    reach: float = 300.0
+    reach: float = USUAL_REACH
     detour: float = 1.0
+    streets: Streets | None = None
 
     @functools.cached_property
     def distances(self) -> Distances:
@@ -85,6 +102,121 @@ class Travel:
             return straight
         start, end = self.locate(starts), self.locate(ends)
         return np.where(_is_listed(start, end), self.table[vehicle, start, end], straight)
+
+    def path(self, start: Any, end: Any, vehicle: int = 0) -> Array:
+        """(corners, 2) the way that one trip takes: along the streets where they apply, or else straight.
+
+        Args:
+            start: Where the trip begins, in metres east and north.
+            end: Where it ends.
+            vehicle: A row of `vehicles`.
+        """
+        first, last = self.locate([start, end]).tolist()
+        if self.streets is None or not _is_listed(first, last):
+            return np.array([start, end], float)
+        return np.vstack([start, _path(self, vehicle, first, last), end])
+
+
+def street_travel(
+    streets: Streets, points: Any, vehicles: Sequence[str] = ("bicycle",), most_places: int = 2000
+) -> Travel:
+    """Measure the shortest ways between places that stand for some points.
+
+    Points that are over 300 metres from every street get no place: `travel.locate(points) < 0` finds them.
+
+    Args:
+        streets: From `read_streets`.
+        points: (points, 2) every order's restaurant and door, in metres. A repeated point weighs more.
+        vehicles: Any of "walking", "bicycle", "motorbike" and "car".
+        most_places: With more distinct points than this, neighbours share a place.
+    """
+    most_places = check_number("most_places", most_places, 2, MOST_PLACES, whole=True)
+    for name in vehicles or [""]:
+        if name not in VEHICLES:
+            raise unknown("vehicle", name, VEHICLES)
+    points = np.asarray(points, float)
+    if points.ndim != 2 or points.shape[1] != 2 or not len(points) or not np.isfinite(points).all():
+        raise CourierGymError("points must be one or more rows of two numbers, none missing.")
+    doors, weights = _distinct(points, np.ones(len(points)), most_places)
+    low, high = doors.min(axis=0) - _MARGIN_METRES, doors.max(axis=0) + _MARGIN_METRES
+    lines = streets.lines()
+    near = streets.only(((lines.max(axis=1) >= low) & (lines.min(axis=1) <= high)).all(axis=1))
+    networks = [Network(near, name) for name in vehicles if len(near.segments)]
+    served = np.any([network.nearest(doors)[2] <= USUAL_REACH for network in networks], axis=0)
+    if not served.any():
+        km = np.linalg.norm(np.median(streets.nodes, axis=0) - np.median(doors, axis=0)) / 1000
+        raise CourierGymError(
+            f"no restaurant or door is near a street: the middle of the streets is {km:,.1f} km from theirs. "
+            "Is this the right extract, and are latitude and longitude the right way round?"
+        )
+    places, reach = _places(doors[served], weights[served], most_places)
+    table = np.array([network.joined(places).table() for network in networks])
+    return Travel(places, table, tuple(vehicles), reach, measured_detour(places, table), near)
+
+
+def with_table(travel: Travel) -> Travel:
+    """Measure the table again where only the streets and the places were stored."""
+    if travel.streets is None or travel.table.size:
+        return travel
+    routers = [_router(travel, vehicle) for vehicle in range(len(travel.vehicles))]
+    return replace(travel, table=np.array([router.table() for router in routers]))
+
+
+def measured_detour(places: Array, table: Array) -> float:
+    """The median ratio of a table's metres to the straight line, over trips of a delivery's length."""
+    some = slice(None, None, len(places) // 500 + 1)
+    straight = np.linalg.norm(places[some, None] - places[some], axis=-1)
+    usual = (straight >= _TRIP_METRES[0]) & (straight <= _TRIP_METRES[1])
+    trips = usual if usual.any() else straight > 0
+    return float(np.median(table[:, some, some][:, trips] / straight[trips])) if trips.any() else 1.0
+
+
+def to_metres(degrees: Array, origin: Sequence[float]) -> Array:
+    """From (points, 2) latitudes and longitudes to metres east and north of the origin, to the centimetre."""
+    east = ((degrees[:, 1] - origin[1] + 180) % 360 - 180) * np.cos(np.radians(origin[0]))
+    metres: Array = np.round(np.radians(np.column_stack([east, degrees[:, 0] - origin[0]])) * EARTH_METRES, 2)
+    return metres
+
+
+def _distinct(points: Array, weights: Array, enough: int) -> tuple[Array, Array]:
+    """The distinct points and their weights. Where there are many more than enough, close ones merge."""
+    keys, cell = points, _SAME_DOOR_METRES
+    while True:
+        _, firsts, rows = np.unique(keys[:, 0] + 1j * keys[:, 1], return_index=True, return_inverse=True)
+        points, weights = points[firsts], np.bincount(rows, weights)
+        if len(points) <= 25 * enough:
+            return points, weights
+        keys, cell = points // cell, 1.5 * cell
+
+
+def _places(doors: Array, weights: Array, count: int) -> tuple[Array, float]:
+    """At most `count` of the doors, by weighted k-means, and a reach that covers all but stray doors."""
+    from scipy.spatial import KDTree
+
+    if len(doors) <= count:
+        return doors, USUAL_REACH
+    # Start greedily: the next place is the door that loses most by being represented by another.
+    (east, north), chosen, squared = doors.T.copy(), [int(weights.argmax())], np.full(len(doors), np.inf)
+    while len(chosen) < count:
+        squared = np.minimum(squared, (east - east[chosen[-1]]) ** 2 + (north - north[chosen[-1]]) ** 2)
+        chosen.append(int((weights * squared).argmax()))
+    places, all_doors = doors[chosen], KDTree(doors)
+    for _ in range(_CENTRING_PASSES):
+        owners = KDTree(places).query(doors)[1]
+        sums = np.column_stack([np.bincount(owners, weights * axis) for axis in (east, north)])
+        places = doors[np.unique(all_doors.query(sums / np.bincount(owners, weights)[:, None])[1])]
+    return places, max(USUAL_REACH, float(np.ceil(np.quantile(KDTree(places).query(doors)[0], 0.999))))
+
+
+@functools.lru_cache(len(VEHICLES))
+def _router(travel: Travel, vehicle: int) -> Router:
+    assert travel.streets is not None
+    return Network(travel.streets, travel.vehicles[vehicle]).joined(travel.places)
+
+
+@functools.lru_cache(4096)
+def _path(travel: Travel, vehicle: int, start: int, end: int) -> Array:
+    return _router(travel, vehicle).path(start, end, travel.table[vehicle, start, end] + 2 * USUAL_REACH)
 
 
 @inlined
