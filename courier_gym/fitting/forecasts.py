@@ -8,9 +8,8 @@ from courier_gym import models
 from courier_gym.arrays import Array
 from courier_gym.fitting.features import ALWAYS_KNOWN, delivery_minutes, known_at_placement, mostly_filled
 from courier_gym.fitting.history import History
-from courier_gym.models.cancellation import FEWEST_CASES
-from courier_gym.models.choosing import PARTS
-from courier_gym.models.delivery_time import FEWEST_ROWS
+from courier_gym.models.outcomes import FEWEST_CASES, FEWEST_ROWS
+from courier_gym.models.selection import PARTS
 
 
 @dataclass(frozen=True, eq=False)

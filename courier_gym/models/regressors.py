@@ -8,9 +8,14 @@ import numpy as np
 
 from courier_gym.arrays import Array
 
-MOST_BOOSTED_ROWS = 100_000  # past this, more rows cost time and add next to nothing
+_MOST_BOOSTED_ROWS = 100_000  # past this, more rows cost time and add next to nothing
 _ROWS_AT_ONCE = 512  # so that the work stays in the processor's cache
-_EVERY_LEAF = np.uint32(2**32 - 1)  # a bit for each; scikit-learn's trees have at most 31
+_WORD = 32  # leaves of a tree whose bits share one integer
+_EVERY_LEAF = np.uint32(2**_WORD - 1)
+_MANY_ROWS = 10_000  # past this, threads pay, and a tenth of the rows can be spared to say when to stop
+_PATIENCE = 10  # trees without a gain on that tenth
+_BOOSTING = {"min_data_in_bin": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
+_DUMPED_INFINITY = 1e300
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,39 +37,48 @@ class Forest:
     threshold: Array  # (nodes,) larger values go right
     children: Array  # (nodes, 2) left and right
     value: Array  # (nodes,)
+    missing_right: Array | None = None  # (nodes,) whether a missing value goes right; None if it never does
 
     def predict(self, features: Array) -> Array:
         """QuickScorer (Lucchese and others, 2015): a row ends in the first leaf that no test rules out."""
-        tests, values, first_leaves = _tables(self)
+        tests, values, first_leaves, words = _tables(self)
         sums = np.empty(len(features))
         for start in range(0, len(features), _ROWS_AT_ONCE):
-            rows = np.fmax(features[start : start + _ROWS_AT_ONCE], -np.inf)  # a missing value goes left
-            leaves = np.full((len(rows), len(self.roots)), _EVERY_LEAF)
+            rows = features[start : start + _ROWS_AT_ONCE]
+            leaves = np.full((len(rows), words, len(self.roots)), _EVERY_LEAF)
             for feature, thresholds, remaining in tests:
                 leaves &= remaining.take(thresholds.searchsorted(rows[:, feature]), axis=0)
-            first = np.bitwise_count(~leaves & (leaves - 1))
-            sums[start : start + _ROWS_AT_ONCE] = values.take(first_leaves + first).sum(axis=1)
+            ruled_out = np.bitwise_count(~leaves & (leaves - 1))  # before each word's first remaining leaf
+            first = first_leaves + ruled_out[:, 0]
+            for word in range(1, words):
+                first += ruled_out[:, word] * (first == first_leaves + word * _WORD)
+            sums[start : start + _ROWS_AT_ONCE] = values.take(first).sum(axis=1)
         return sums + self.intercept
 
 
 @functools.lru_cache(16)
-def _tables(forest: Forest) -> tuple[list[tuple[int, Array, Array]], Array, Array]:
+def _tables(forest: Forest) -> tuple[list[tuple[int, Array, Array]], Array, Array, int]:
     """For each feature, its thresholds and, for a value above the first i of them, each tree's leaves that
-    remain, as bits. Then the leaves' values, and each tree's first leaf among them."""
-    nodes = np.arange(len(forest.value))
-    is_leaf = forest.children[:, 0] == nodes
-    trees = forest.roots.searchsorted(nodes, "right") - 1
+    remain, as bits. Then the leaves' values, each tree's first leaf among them, and the words of a tree."""
+    is_leaf = forest.children[:, 0] == np.arange(len(forest.value))
+    trees = forest.roots.searchsorted(np.arange(len(is_leaf)), "right") - 1
     leaves_before = np.cumsum(is_leaf) - is_leaf
-    bits = 1 << (leaves_before - leaves_before[forest.roots][trees])
-    left_leaves = (bits[forest.children[:, 1]] - bits).astype(np.uint32)
+    leaf_numbers = leaves_before - leaves_before[forest.roots][trees]
+    words = int(leaf_numbers.max()) // _WORD + 1
+    bits = 1 << np.clip(leaf_numbers[:, None] - _WORD * np.arange(words), 0, _WORD)
+    not_on_the_left = ~(bits[forest.children[:, 1]] - bits).astype(np.uint32)
+    missing_right = np.zeros_like(is_leaf) if forest.missing_right is None else forest.missing_right
     tests = []
     for feature in np.unique(forest.feature[~is_leaf]).tolist():
         own = ~is_leaf & (forest.feature == feature)
         thresholds, ranks = np.unique(forest.threshold[own], return_inverse=True)
-        remaining = np.full((len(thresholds) + 1, len(forest.roots)), _EVERY_LEAF)
-        np.bitwise_and.at(remaining, (ranks + 1, trees[own]), ~left_leaves[own])
-        tests.append((feature, thresholds, np.bitwise_and.accumulate(remaining)))
-    return tests, forest.value[is_leaf], leaves_before[forest.roots]
+        remaining = np.full((len(thresholds) + 2, len(forest.roots), words), _EVERY_LEAF)
+        np.bitwise_and.at(remaining, (ranks + 1, trees[own]), not_on_the_left[own])
+        np.bitwise_and.accumulate(remaining[:-1], out=remaining[:-1])
+        # NaN sorts after infinity, and so gets the last row.
+        np.bitwise_and.at(remaining[-1], trees[own & missing_right], not_on_the_left[own & missing_right])
+        tests.append((feature, np.append(thresholds, np.inf), remaining.transpose(0, 2, 1).copy()))
+    return tests, forest.value[is_leaf], leaves_before[forest.roots], words
 
 
 def fit_line(features: Array, target: Array, weights: Array | None = None) -> Line:
@@ -79,47 +93,57 @@ def fit_line(features: Array, target: Array, weights: Array | None = None) -> Li
     return Line(float(level - centre @ slopes), slopes)
 
 
-def fit_forest(features: Array, target: Array, weights: Array | None = None, **options: Any) -> Forest:
-    """scikit-learn's histogram gradient boosting, with its defaults but for `options`."""
-    from sklearn.ensemble import HistGradientBoostingRegressor
+def fit_forest(
+    features: Array,
+    target: Array,
+    weights: Array | None = None,
+    *,
+    trees: int = 100,
+    stop_early: bool | None = None,
+    **parameters: Any,
+) -> Forest:
+    """LightGBM's gradient boosting, with its defaults but for `parameters`. A classifier gives log-odds."""
+    import lightgbm
 
-    rows = spread_sample(len(target), MOST_BOOSTED_ROWS)
-    booster = HistGradientBoostingRegressor(random_state=0, **options)
-    if weights is None:
-        return forest_of(booster.fit(features[rows], target[rows]))
-    binned = np.column_stack(
-        [_binned(column, weights[rows], booster.max_bins) for column in features[rows].T]
+    rows = spread_sample(len(target), _MOST_BOOSTED_ROWS)
+    many = len(rows) > _MANY_ROWS
+    spared = spread_sample(len(rows), len(rows) // 10 * (many if stop_early is None else stop_early))
+
+    def dataset(own: Array, like: Any = None) -> Any:
+        return lightgbm.Dataset(
+            features[own], target[own], reference=like, weight=None if weights is None else weights[own]
+        )
+
+    train = dataset(np.delete(rows, spared))
+    booster = lightgbm.train(
+        _BOOSTING | {"num_threads": 0 if many else 1} | parameters,
+        train,
+        trees,
+        valid_sets=[dataset(rows[spared], train)] if len(spared) else [],
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)] if len(spared) else [],
+        keep_training_booster=True,  # or it is written out and read back
     )
-    return forest_of(booster.fit(binned, target[rows], weights[rows]))
+    return forest_of(booster.dump_model())
 
 
-def _binned(values: Array, weights: Array, count: int) -> Array:
-    """Each value's nearest of `count` weighted quantiles, which scikit-learn is slow to find."""
-    if len(np.unique(values)) <= count:
-        return values
-    levels = np.unique(
-        np.quantile(values, (np.arange(count) + 0.5) / count, method="inverted_cdf", weights=weights)
-    )
-    return np.asarray(levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)])
+def forest_of(dump: dict[str, Any]) -> Forest:
+    """From LightGBM's `dump_model()`, of a model with numeric features and one output."""
+    nodes: list[list[Any]] = []  # feature, threshold, left, right, value, missing_right
 
+    def add(node: dict[str, Any]) -> int:
+        row = len(nodes)
+        nodes.append([0, 0.0, row, row, node.get("leaf_value", 0.0), False])
+        if "split_feature" in node:
+            # A feature that was never missing in training reads a missing value as zero.
+            left = node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] >= 0
+            children = add(node["left_child"]), add(node["right_child"])
+            nodes[row] = [node["split_feature"], node["threshold"], *children, 0.0, not left]
+        return row
 
-def forest_of(booster: Any) -> Forest:
-    """The one place that reads scikit-learn's internals. A classifier's forest gives log-odds."""
-    trees = [predictors[0].nodes for predictors in booster._predictors]
-    sizes = [len(tree) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    nodes = np.concatenate(trees)
-    children = np.column_stack([nodes["left"], nodes["right"]]) + np.repeat(roots, sizes)[:, None]
-    leaves = np.flatnonzero(nodes["is_leaf"])
-    children[leaves] = leaves[:, None]
-    return Forest(
-        intercept=float(booster._baseline_prediction.item()),
-        roots=roots,
-        feature=nodes["feature_idx"].astype(np.int64),
-        threshold=nodes["num_threshold"].copy(),
-        children=children,
-        value=nodes["value"].copy(),
-    )
+    roots = np.array([add(tree["tree_structure"]) for tree in dump["tree_info"]])
+    feature, threshold, left, right, value, missing_right = map(np.array, zip(*nodes, strict=True))
+    threshold = np.where(threshold < _DUMPED_INFINITY, threshold, np.inf)
+    return Forest(0.0, roots, feature, threshold, np.column_stack([left, right]), value, missing_right)
 
 
 def spread_sample(count: int, most: int) -> Array:

@@ -14,7 +14,7 @@ from courier_gym.errors import CourierGymError
 from courier_gym.fitting.features import known_at_placement
 from courier_gym.fitting.history import RAINING, History, lay_out
 from courier_gym.fitting.log import read_log
-from courier_gym.models.cancellation import risk_measures
+from courier_gym.models.outcomes import risk_measures
 from courier_gym.operations.checked import Checked
 from courier_gym.operations.drift import find_changes
 from courier_gym.operations.monitor import (

@@ -1,13 +1,13 @@
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 from courier_gym import CourierGymError, storage
 from courier_gym.models import DeliveryTimeModel, fit_cancellation_risk, fit_delivery_time
-from courier_gym.models.regressors import forest_of
+from courier_gym.models.regressors import Forest, fit_forest, forest_of
 
 TARGET = "delivery_time_minutes"
 WORKED_EXAMPLES = Path(__file__).parents[2] / "examples" / "data"
@@ -33,7 +33,7 @@ def test_known_errors_of_each_candidate(fitted):
     errors = {
         s.candidate: (round(s.measures["mae"], 2), round(s.measures["p90_error"], 2)) for s in fitted.scores
     }
-    assert errors == {"mean": (12.06, 24.12), "linear": (3.61, 7.42), "boosting": (4.16, 8.29)}
+    assert errors == {"mean": (12.06, 24.12), "linear": (3.61, 7.42), "boosting": (4.14, 8.47)}
     assert fitted.chosen == "linear"
 
 
@@ -85,10 +85,33 @@ def test_a_missing_feature_gets_the_simple_model():
     assert model.predict(orders) == pytest.approx([20 + 4 + 6, 20 + 4 + 3, 20 + 10 + 3], abs=0.5)
 
 
-def test_the_forest_predicts_as_scikit_learn_does():
-    inputs = np.random.default_rng(0).normal(size=(1500, 3)).round(1)
-    booster = HistGradientBoostingRegressor(max_iter=15).fit(inputs, np.sin(inputs).prod(axis=1))
-    assert forest_of(booster).predict(inputs) == pytest.approx(booster.predict(inputs))
+@pytest.mark.parametrize("leaves", [2, 31, 32, 33, 64, 150])
+@pytest.mark.parametrize("gaps_in_training", [False, True])
+@pytest.mark.parametrize("objective", ["regression", "binary"])
+def test_a_forest_predicts_as_lightgbm_does(leaves, gaps_in_training, objective):
+    rng = np.random.default_rng(leaves)
+    whole = rng.normal(size=(1500, 3)).round(1)
+    gappy = np.where(rng.random(whole.shape) < 0.2, np.nan, whole)
+    target = np.sin(whole).prod(axis=1) + np.isnan(gappy[:, 0]) + rng.normal(0, 0.5, 1500)
+    settings = {"objective": objective, "num_leaves": leaves, "min_data_in_leaf": 2, "num_threads": 1}
+    rows = lightgbm.Dataset(
+        gappy if gaps_in_training else whole, target > 0 if objective == "binary" else target
+    )
+    booster = lightgbm.train(settings | {"verbosity": -1}, rows, 6)
+    dump = booster.dump_model()
+    assert max(tree["num_leaves"] for tree in dump["tree_info"]) == leaves
+    inputs = np.concatenate([whole, gappy, [[np.inf, -np.inf, 0]]])
+    assert forest_of(dump).predict(inputs) == pytest.approx(booster.predict(inputs, raw_score=True))
+
+
+def test_a_target_that_never_varies_gives_a_forest_of_one_leaf():
+    assert fit_forest(np.eye(50), np.full(50, 7.0)).predict(np.eye(50)) == pytest.approx(7)
+
+
+def test_a_forest_of_format_1_sends_a_missing_value_left():
+    children = np.array([[1, 2], [1, 1], [2, 2]])
+    forest = Forest(10.0, np.array([0]), np.zeros(3, int), np.array([-5.0, 0, 0]), children, np.arange(3.0))
+    assert forest.predict(np.array([[-6], [-5], [-4], [np.nan]])).tolist() == [11, 11, 12, 11]
 
 
 @pytest.mark.parametrize(

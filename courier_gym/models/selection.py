@@ -1,8 +1,11 @@
-"""Train, calibration and test parts, and the rule that picks a model."""
+"""Tables, their train, calibration and test parts, and the rule that picks a model.
+
+A table is a DataFrame, a dict of arrays, or anything else that has keys and gives a column by name.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -14,11 +17,18 @@ Model = TypeVar("Model")
 PARTS = ("train", "calibration", "test")
 _CLEAR_GAIN = 0.01  # of the loss; with enough rows, any gain at all would pass the test below
 _BLOCKS = 20  # errors close in time are alike, so the standard error comes from blocks of rows
+Table = Any
 
 
 @dataclass(frozen=True)
 class Score:
-    """One candidate's measures on the test part, which had no say in the choice."""
+    """One candidate's measures on the test part, which had no say in the choice.
+
+    Attributes:
+        candidate: Its name, such as "linear".
+        measures: Values by name: `mae`, `p90_error` and `coverage` for delivery time, `mae` and `rmse` for
+            demand, and `log_loss` and `auc` for cancellations.
+    """
 
     candidate: str
     measures: dict[str, float]
@@ -26,13 +36,21 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Fitted(Generic[Model]):
+    """What a `fit_` function returns. It prints as a table of the candidates' scores.
+
+    Attributes:
+        model: The chosen model.
+        chosen: Its name among the candidates.
+        scores: Each candidate's, the baseline first. Empty without a test part.
+    """
+
     model: Model
     chosen: str
-    scores: tuple[Score, ...]  # the baseline first; empty without a test part
+    scores: tuple[Score, ...]
 
     @property
     def measures(self) -> dict[str, float]:
-        """The chosen candidate's."""
+        """The chosen candidate's measures on the test part. Empty without one."""
         return next((score.measures for score in self.scores if score.candidate == self.chosen), {})
 
     def __str__(self) -> str:
@@ -81,3 +99,27 @@ def _clearly_beats(challenger: Array, holder: Array) -> bool:
     )
     standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
     return bool(gains.mean() > max(2 * standard_error, _CLEAR_GAIN * holder.mean()))
+
+
+def column(table: Table, name: str) -> Array:
+    if name not in table:
+        raise unknown("column", name, map(str, table))
+    try:
+        values = np.asarray(table[name])
+        if values.dtype.kind in "mM":
+            raise TypeError
+        return values.astype(float, copy=False)
+    except (TypeError, ValueError):
+        raise CourierGymError(f"column {name!r} must hold numbers.") from None
+
+
+def row_count(table: Table) -> int:
+    return next((len(table[name]) for name in table), 0)
+
+
+def matrix(table: Table, names: Sequence[str]) -> Array:
+    """The named columns as (rows, len(names)) floats."""
+    values = np.empty((len(names), row_count(table)))
+    for place, name in enumerate(names):
+        values[place] = column(table, name)
+    return values.T
