@@ -14,6 +14,10 @@ class NotAvailableError(CourierGymError):
     """An agent cannot play this env or scenario. A bare `bench` leaves it out."""
 
 
+class WriteError(CourierGymError, OSError):
+    """The system refused a write, as on a full disk. What was at that path is still there."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> CourierGymError:
     """The error for a name that is not among `choices`, with the nearest one that is."""
     by_folded = {choice.casefold(): choice for choice in choices}
