@@ -6,7 +6,7 @@ from common import ROOT, Rows, destination, table
 import courier_gym
 from courier_gym.feedback.lesson import Lesson, run_lesson
 from courier_gym.feedback.pictures import write_gif
-from courier_gym.scenarios.demos import DEMOS
+from courier_gym.scenarios.datasets import DEMOS
 
 ENV = "BanditClassification-v0"
 SEEDS = {"q-learning": 10, "linucb": 10, "dqn": 3}

@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Learn the same points from labels, from nothing and from rewards."""
     from courier_gym.feedback.lesson import run_lesson
-    from courier_gym.scenarios.demos import DEMOS
+    from courier_gym.scenarios.datasets import DEMOS
 
     check_output("--out", out, ".gif", ".html")
     lessons = [run_lesson(name, seed, tries, epsilon) for name in (DEMOS if demo is None else [demo])]

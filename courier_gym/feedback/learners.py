@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from courier_gym.arrays import Array
-from courier_gym.scenarios.points import Dataset
+from courier_gym.scenarios.datasets import Dataset
 
 NONE = -1
 GRID = 5

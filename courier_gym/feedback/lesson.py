@@ -9,8 +9,7 @@ from courier_gym.errors import unknown
 from courier_gym.feedback.learners import Lane, from_labels, from_nothing, from_rewards, play
 from courier_gym.formatting import text_table
 from courier_gym.parameters import check_number
-from courier_gym.scenarios.demos import DEMOS, Demo, demo_dataset
-from courier_gym.scenarios.points import Dataset
+from courier_gym.scenarios.datasets import DEMOS, Dataset, Demo, demo_dataset
 
 SEEDS = 1_000
 MOST_TRIES = 600

@@ -27,7 +27,7 @@ from courier_gym.render.sketch import (
     square,
     tint,
 )
-from courier_gym.scenarios.demos import SIDE
+from courier_gym.scenarios.datasets import SIDE
 from courier_gym.storage import whole_file
 
 KEY = "● training point    ◆ test point, in its true colour    ■ mean or centroid    grey cell: punished"

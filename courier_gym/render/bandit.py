@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from courier_gym.arrays import Array
 from courier_gym.render.page import COLOURS
 from courier_gym.render.sketch import FAINT, INK, PAPER, Disc, Letters, Shape, as_image, font, square
-from courier_gym.scenarios.points import Dataset
+from courier_gym.scenarios.datasets import Dataset
 
 _SIDE = 400
 _MOST_DOTS = 400

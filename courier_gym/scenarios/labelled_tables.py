@@ -2,21 +2,29 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.scenarios.points import Dataset, Points, hold_out
 from courier_gym.tables import find_column, match_column, number_column, numbers, read_table, text_column
 
 MOST_CLASSES = 1_000
 _USUAL_LABELS = ("label", "class", "target")
 
 
-def from_table(source: Any, label: str | None) -> Dataset:
+class LabelledTable(NamedTuple):
+    name: str
+    features: Array  # (points, features) float32
+    labels: Array  # (points,) rows of the class names
+    class_names: tuple[str, ...]
+    feature_names: tuple[str, ...]
+    summary: str
+
+
+def from_table(source: Any, label: str | None) -> LabelledTable:
     table = read_table(source, "dataset")
     header = match_column(table, _USUAL_LABELS) if label is None else find_column(table, str(label))
     if header is None:
@@ -28,10 +36,10 @@ def from_table(source: Any, label: str | None) -> Dataset:
     names = tuple(name for name in table.columns if name != header and not name.lower().startswith("unnamed"))
     labels, classes = _classes(table, header)
     name = "table" if isinstance(source, pd.DataFrame) else Path(source).name
-    return Dataset(name, *hold_out(Points(_features(table, names), labels)), classes, names)
+    return LabelledTable(name, _features(table, names), labels, classes, names, "")
 
 
-def from_arrays(arrays: Sequence[Any], label: str | None) -> Dataset:
+def from_arrays(arrays: Sequence[Any], label: str | None) -> LabelledTable:
     if len(arrays) != 2 or label is not None:
         raise CourierGymError("give arrays as (features, labels), with no label argument.")
     try:

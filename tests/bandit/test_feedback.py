@@ -6,7 +6,7 @@ from PIL import Image
 
 from courier_gym.cli.main import main
 from courier_gym.feedback.learners import from_rewards, play
-from courier_gym.scenarios.demos import demo_dataset
+from courier_gym.scenarios.datasets import demo_dataset
 
 
 def demos(capsys, *arguments):
