@@ -15,7 +15,7 @@ DISCRETE_ENVS = (
 )
 
 
-class Random:
+class RandomAction:
     """Any valid action, with equal chances."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
@@ -44,6 +44,6 @@ class Constant:
 
 
 AGENTS = (
-    AgentSpec("random", DISCRETE_ENVS, Random, summary="any valid action"),
+    AgentSpec("random", DISCRETE_ENVS, RandomAction, summary="any valid action"),
     AgentSpec("constant", DISCRETE_ENVS, Constant, summary="always action 0"),
 )

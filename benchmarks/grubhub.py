@@ -14,7 +14,7 @@ from common import ROOT, Rows, data_folder, table
 from training import TRAINING_DAYS
 
 import courier_gym
-from courier_gym.evaluation.intervals import mean_over_days
+from courier_gym.evaluation.statistics import mean_over_days
 
 sys.path.append(str(ROOT / "tests"))
 from audit import audit, check_measures

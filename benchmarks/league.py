@@ -9,10 +9,8 @@ from common import RESULTS, Rows, destination, table, task
 
 import courier_gym
 from courier_gym import ClockColumn, OrderColumn, ZoneColumn, storage
-from courier_gym.evaluation.cells import league_cells
-from courier_gym.evaluation.intervals import Estimate
-from courier_gym.evaluation.league import leagues
-from courier_gym.evaluation.results import Result
+from courier_gym.evaluation.results import Result, league_cells, leagues
+from courier_gym.evaluation.statistics import Estimate
 from courier_gym.evaluation.suites import HOME_VIEW, SUITES, Shipped, ShippedRow, shipped_path, suite_agents
 
 NAME = "v0"

@@ -6,7 +6,7 @@ import gymnasium as gym
 
 import courier_gym
 from courier_gym import couriers_v0
-from courier_gym.evaluation.service import minute_of
+from courier_gym.evaluation.playing import minute_of
 
 DISPATCH, REPOSITION, FLEET, COURIERS = VIEWS = (
     "CourierDispatch-v0",

@@ -5,20 +5,23 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
 
-from courier_gym import Weights
+from courier_gym import Weights, ZoneObservation
 
 from ..shipped import scenario_name, weights_that_fit
-from .features import Array, CityFeatures, features_of
 
 SHIPPED = Path(__file__).with_name("weights")
+Array = NDArray[Any]
+_CLOCK_KNOTS = 14
 
 
 class Scorer:
     """Scores each valid action with the same weights, and takes the best."""
 
     def __init__(self, name: str, env: gym.Env[Any, Any], weights: Weights | None = None) -> None:
-        self._features = features_of(env)
+        self._features = encoder_for(env)
         self._layers = weights_that_fit(weights, shipped_file(name, env), self._features.shape).arrays
 
     def act(self, obs: Any, info: dict[str, Any]) -> int:
@@ -43,5 +46,85 @@ class Scorer:
 def shipped_file(name: str, env: gym.Env[Any, Any]) -> Path:
     """A city view has one set of weights for every city; the other envs have one for each preset."""
     spec = env.unwrapped.spec
-    for_any_city = spec and isinstance(features_of(env), CityFeatures)
+    for_any_city = spec and isinstance(encoder_for(env), CityEncoder)
     return SHIPPED / f"{name}-{spec.id if spec and for_any_city else scenario_name(env)}.npz"
+
+
+class Encoder:
+    """Called with a batch of observations. Weights fit any env with the same `shape`."""
+
+    shared: int
+    per_action: int
+    shape: list[Any]
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        assert isinstance(env.action_space, spaces.Discrete)
+        self.actions = int(env.action_space.n)
+        self.env: Any = env.unwrapped
+
+    def __call__(self, obs: Array) -> Array:
+        raise NotImplementedError
+
+
+class CityEncoder(Encoder):
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        shared, per_action = self.env.features.shared, self.env.features.per_action
+        self.shared, self.per_action = len(shared), len(per_action)
+        self.shape = [shared, per_action]
+
+    def __call__(self, obs: Array) -> Array:
+        return obs
+
+
+class PlainEncoder(Encoder):
+    """The whole observation is shared, and an action's row only says which action it is."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self._space: Any = env.observation_space
+        self._sizes = None if isinstance(self._space, spaces.Box) else _sizes(self._space)
+        shape: Any = self._space.shape
+        self._names = np.column_stack([np.ones(self.actions), np.eye(self.actions)])
+        self.shape = [list(shape) if self._sizes is None else self._sizes.tolist(), self.actions]
+        shared, rows = self.parts(np.zeros((1, *shape), self._space.dtype))
+        self.shared, self.per_action = shared.shape[1], rows.shape[2]
+
+    def __call__(self, obs: Array) -> Array:
+        shared, rows = self.parts(obs)
+        return np.concatenate([shared, rows.reshape(len(obs), -1)], axis=1, dtype=np.float32)
+
+    def parts(self, obs: Array) -> tuple[Array, Array]:
+        shared = obs.reshape(len(obs), -1)
+        if self._sizes is not None:
+            shared = np.hstack(
+                [column[:, None] == np.arange(n) for column, n in zip(shared.T, self._sizes, strict=True)]
+            )
+        return shared, np.broadcast_to(self._names, (len(obs), *self._names.shape))
+
+
+class ZoneEncoder(PlainEncoder):
+    """A zone's row adds its queue, forecast, waiting cost and distance."""
+
+    def parts(self, obs: Array) -> tuple[Array, Array]:
+        seen, env = ZoneObservation.of(obs), self.env
+        travel, here = env.travel[seen.position], seen.position[:, None] == np.arange(self.actions)
+        time = seen.step[:, None] / (self._space.nvec[self.actions + 2] - 1)
+        clock = np.maximum(1 - np.abs(time * (_CLOCK_KNOTS - 1) - np.arange(_CLOCK_KNOTS)), 0)
+        costs = np.broadcast_to(env.waiting_costs / max(env.waiting_costs.max(), 1e-9), here.shape)
+        own = np.stack(
+            [seen.waiting, seen.waiting > 0, np.sqrt(seen.forecast), here, costs, 1 / (1 + travel)], axis=2
+        )
+        names = np.broadcast_to(self._names, (len(obs), *self._names.shape))
+        shared = np.hstack([time, clock, seen.waiting, np.sqrt(seen.forecast), here])
+        return shared, np.concatenate([names, own], axis=2)
+
+
+def encoder_for(env: gym.Env[Any, Any]) -> Encoder:
+    if hasattr(env.unwrapped, "features"):
+        return CityEncoder(env)
+    return ZoneEncoder(env) if getattr(env.unwrapped, "has_clock", False) else PlainEncoder(env)
+
+
+def _sizes(space: Any) -> Array:
+    return np.ravel(space.nvec if isinstance(space, spaces.MultiDiscrete) else space.n)

@@ -1,5 +1,6 @@
-"""DQN and PPO through Stable-Baselines3, on the native vector env."""
+"""DQN and PPO through Stable-Baselines3. Their hyperparameters were chosen on training episodes."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -11,17 +12,74 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from courier_gym import Training, Weights, make_sb3_vec
 
 from ..shipped import scenario_name
-from .buffers import MinuteReplayBuffer, MinuteRolloutBuffer
-from .features import Array, Features, features_of
-from .network import ScoringDQNPolicy, ScoringPPOPolicy
-from .settings import Settings, settings_for
+from .agent import Array, Encoder, encoder_for
+from .network import MinuteReplayBuffer, MinuteRolloutBuffer, ScoringDQNPolicy, ScoringPPOPolicy
 
+_ZONES = {"train_freq": 1, "gradient_steps": 2, "target_update_interval": 10_240}
 _SAMPLE_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    steps: int
+    envs: int
+    reward_scale: float
+    learning_rate: float  # at first; it falls to zero
+    width: int
+    sb3: dict[str, Any]  # keywords of SB3's DQN or PPO
+    horizon: int = 0  # minutes in a return of DQN on a city
+    temperature: float = 0.0  # with which DQN explores on a city, in place of epsilon
+
+
+def settings_for(name: str, env_id: str, env: gym.Env[Any, Any]) -> Hyperparameters:
+    if env_id == "CourierAllocation-v0":
+        return _DAY if env.get_wrapper_attr("has_clock") else _SHIFT
+    if env_id == "BanditClassification-v0":  # ten passes, within reason
+        steps = min(max(10 * env.get_wrapper_attr("pass_length"), 3_000), 500_000)
+        return Hyperparameters(steps, 8, 1.0, 5e-3, 64, {"gamma": 0.0, "batch_size": 64, "train_freq": 1})
+    return _CITY_DQN if name == "dqn" else _CITY_PPO
+
+
+_SHIFT = Hyperparameters(
+    steps=1_500_000,
+    envs=1024,
+    reward_scale=0.1,
+    learning_rate=5e-3,
+    width=32,
+    sb3=_ZONES | {"gamma": 0.9, "batch_size": 1024, "exploration_final_eps": 0.3},
+)
+_DAY = Hyperparameters(
+    steps=1_000_000,
+    envs=256,
+    reward_scale=0.05,
+    learning_rate=3e-3,
+    width=64,
+    sb3=_ZONES | {"gamma": 1.0, "batch_size": 512, "exploration_final_eps": 0.1, "buffer_size": 200_000},
+)
+# In a city, gamma and gae_lambda are for a minute.
+_CITY_DQN = Hyperparameters(
+    steps=2_000_000,
+    envs=128,
+    reward_scale=0.01,
+    learning_rate=3e-3,
+    width=32,
+    sb3={"gamma": 0.96, "batch_size": 1024, "buffer_size": 400_000, "target_update_interval": 20_000},
+    horizon=30,
+    temperature=0.02,
+)
+_CITY_PPO = Hyperparameters(
+    steps=3_500_000,
+    envs=128,
+    reward_scale=0.01,
+    learning_rate=4e-3,
+    width=32,
+    sb3={"gamma": 0.97, "gae_lambda": 0.98, "n_steps": 256, "batch_size": 2048, "n_epochs": 2},
+)
 
 
 def train(name: str, training: Training) -> Weights:
     env = gym.make(training.env_id, **training.env_kwargs)
-    features, settings = features_of(env), settings_for(name, training.env_id, env)
+    features, settings = encoder_for(env), settings_for(name, training.env_id, env)
     steps = training.steps or settings.steps
     count = min(settings.envs, max(8, steps // 1024))  # so that a short run still makes several updates
     envs = Prepared(make_sb3_vec(training.env_id, count, **training.env_kwargs), features, settings)
@@ -45,7 +103,7 @@ def train(name: str, training: Training) -> Weights:
     return Weights(name, training.env_id, model.policy.network.arrays(), details, summary)
 
 
-def build_model(name: str, envs: "Prepared", settings: Settings, seed: int) -> Any:
+def build_model(name: str, envs: "Prepared", settings: Hyperparameters, seed: int) -> Any:
     features = envs.features
     network = {"shared": features.shared, "per_action": features.per_action, "width": settings.width}
     policy = {"network": network | _standardisation(envs, seed), "optimizer_kwargs": {"fused": True}}
@@ -72,7 +130,7 @@ def build_model(name: str, envs: "Prepared", settings: Settings, seed: int) -> A
 class Prepared(VecEnvWrapper):
     """Observations as the network's features, and rewards on a scale near 1."""
 
-    def __init__(self, envs: VecEnv, features: Features, settings: Settings) -> None:
+    def __init__(self, envs: VecEnv, features: Encoder, settings: Hyperparameters) -> None:
         size = features.shared + features.actions * features.per_action
         super().__init__(envs, gym.spaces.Box(-np.inf, np.inf, (size,), np.float32))
         self.features, self._reward_scale = features, settings.reward_scale

@@ -47,7 +47,7 @@ def command(
 
 def _check_replaceable(path: Path) -> None:
     """Weights may have any ending, so it is the contents that tell them from a user's other files."""
-    from courier_gym.policies.weights import Weights
+    from courier_gym.policies.agent import Weights
 
     if path.exists() and path.stat().st_size:
         try:

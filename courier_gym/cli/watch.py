@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Play one episode and save it as an animation."""
     from courier_gym.envs.catalog import check_env_id
-    from courier_gym.evaluation.entrants import entrant
+    from courier_gym.evaluation.agents import agent_entry
     from courier_gym.evaluation.playing import Player
     from courier_gym.parameters import check_number
     from courier_gym.policies.registry import is_city
@@ -36,7 +36,7 @@ def command(
     from courier_gym.storage import whole_file
 
     check_output("--out", out, ".gif")
-    watched = entrant(agent, check_env_id(env))
+    watched = agent_entry(agent, check_env_id(env))
     if not is_city(watched.env_id) and (start or end):
         raise CourierGymError(f"--from and --to are for the clock of a city, and {env} has none.")
     check_number("--seed", seed, 0, 2**53, whole=True)
@@ -54,7 +54,7 @@ def command(
 
 def _shoot(player: Any, seed: int, film: Any, first: float, last: float) -> float:
     """Time is a city's minute, and elsewhere the count of steps."""
-    from courier_gym.evaluation.service import minute_of
+    from courier_gym.evaluation.playing import minute_of
 
     steps, time = itertools.count(), 0
 

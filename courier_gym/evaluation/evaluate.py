@@ -8,16 +8,14 @@ from typing import Any
 
 from courier_gym.envs.catalog import check_env_id
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation import league
-from courier_gym.evaluation.cases import cases_of
-from courier_gym.evaluation.entrants import built_in_entrants, named_entrants, with_incumbent
-from courier_gym.evaluation.jobs import Job, plan_jobs
-from courier_gym.evaluation.journal import Journal
-from courier_gym.evaluation.outcome import Evaluation
-from courier_gym.evaluation.playing import Episode
+from courier_gym.evaluation import comparison
+from courier_gym.evaluation.agents import built_in_agents, named_agents, with_incumbent
+from courier_gym.evaluation.jobs import Job, cases_of, plan_jobs
+from courier_gym.evaluation.playing import MOST_EPISODES, Episode
+from courier_gym.evaluation.results import Evaluation
 from courier_gym.evaluation.running import play_here, play_on_workers
-from courier_gym.evaluation.seeding import MOST_EPISODES
-from courier_gym.evaluation.suites import SuiteEntry
+from courier_gym.evaluation.store import ResultStore
+from courier_gym.evaluation.suites import SuiteRun
 from courier_gym.parameters import check_number
 from courier_gym.policies.registry import is_city
 from courier_gym.policies.training import MOST_SEED, versions
@@ -56,31 +54,29 @@ def evaluate(
     jobs = (os.cpu_count() or 1) if jobs == -1 else check_number("jobs", jobs, 1, MOST_JOBS, whole=True)
     if episodes is not None:
         episodes = check_number("episodes", episodes, 1, MOST_EPISODES, whole=True)
-    entry = None if suite is None else SuiteEntry(suite, env_id)
-    if entry is None:
-        entrants = built_in_entrants(env_id) if agents is None else named_entrants(agents, env_id)
+    run = None if suite is None else SuiteRun(suite, env_id)
+    if run is None:
+        entries = built_in_agents(env_id) if agents is None else named_agents(agents, env_id)
     elif scenario is not None or episodes or seed or sweep or env_kwargs:
         raise CourierGymError("a suite fixes the scenarios, settings, episodes and seed: leave them out.")
     else:
-        scenario, episodes, seed = entry.suite
-        entrants = entry.entrants(agents)
-    if not entrants:
+        scenario, episodes, seed = run.suite
+        entries = run.agents(agents)
+    if not entries:
         raise CourierGymError("the list of agents is empty.")
-    entrants, incumbent = with_incumbent(entrants, against, env_id)
+    entries, incumbent = with_incumbent(entries, against, env_id)
     cases = cases_of(env_id, scenario, sweep or {}, env_kwargs)
     guarding = {"budget_ms": budget_ms} if guard or budget_ms is not None else None
-    planned = plan_jobs(
-        cases, entrants, incumbent, episodes, seed, shadow, guarding, entry.has if entry else None
-    )
+    planned = plan_jobs(cases, entries, incumbent, episodes, seed, shadow, guarding, run.has if run else None)
     made_by = {"versions": versions(), "seed": seed, **({"suite": suite} if suite else {})}
-    journal = None if out is None else Journal(out, planned, made_by)
-    finished = {job.key: dict(journal.finished.get(job.key, {})) if journal else {} for job in planned}
-    finished |= entry.finished(planned) if entry else {}
-    left_out = _play(planned, finished, jobs, scheduler, journal, progress)
+    store = None if out is None else ResultStore(out, planned, made_by)
+    finished = {job.key: dict(store.finished.get(job.key, {})) if store else {} for job in planned}
+    finished |= run.finished(planned) if run else {}
+    left_out = _play(planned, finished, jobs, scheduler, store, progress)
     played = {job: [finished[job.key][seed] for seed in job.seeds] for job in planned if finished[job.key]}
     evaluation = _judged(env_id, incumbent, played, left_out, made_by)
-    if journal:
-        journal.close(evaluation.to_dict())
+    if store:
+        store.close(evaluation.to_dict())
     return evaluation
 
 
@@ -89,7 +85,7 @@ def _play(
     finished: dict[str, dict[int, Episode]],
     jobs: int,
     scheduler: str | None,
-    journal: Journal | None,
+    store: ResultStore | None,
     progress: Callable[[float], None] | None,
 ) -> dict[str, str]:
     """Add the missing episodes to `finished`. Returns why the agents that could not play could not."""
@@ -97,7 +93,7 @@ def _play(
     work = [(job, seeds) for job, seeds in missing if seeds]
     total = sum(len(seeds) for _, seeds in work)
     is_local = jobs == 1 and scheduler is None
-    outcomes = play_here(work) if is_local else play_on_workers(work, jobs, scheduler, journal is not None)
+    outcomes = play_here(work) if is_local else play_on_workers(work, jobs, scheduler, store is not None)
     reasons = {}
     with contextlib.closing(outcomes):
         for count, (job, seed, outcome) in enumerate(outcomes, 1):
@@ -105,27 +101,27 @@ def _play(
                 reasons[job] = outcome
             else:
                 finished[job.key][seed] = outcome
-                if journal:
-                    journal.add(job, outcome)
+                if store:
+                    store.add(job, outcome)
             if progress:
                 progress(count / total)
-    return {job.entrant.label: reasons[job] for job in planned if job in reasons}
+    return {job.agent.label: reasons[job] for job in planned if job in reasons}
 
 
 def _judged(
     env_id: str,
     incumbent: str | None,
-    played: league.Played,
+    played: comparison.Played,
     left_out: dict[str, str],
     made_by: dict[str, Any],
 ) -> Evaluation:
     measure = "avoidable_minutes" if is_city(env_id) else "return"
-    rows = league.compared(league.rows_of(played), incumbent, measure)
-    pooled = league.compared(league.pooled_rows(rows), incumbent, measure)
+    rows = comparison.compared(comparison.rows_of(played), incumbent, measure)
+    pooled = comparison.compared(comparison.pooled_rows(rows), incumbent, measure)
     cases = [
         {"scenario": case.scenario, "settings": case.settings, "split": case.env_kwargs["split"]}
         | {"first_seed": seeds[0], "last_seed": seeds[-1], "parameters": case.parameters}
         for case, seeds in {job.case: job.seeds for job in played}.items()
     ]
-    extras = league.fleet_ranges(rows), league.shadows_of(played), left_out
+    extras = comparison.fleet_ranges(rows), comparison.shadows_of(played), left_out
     return Evaluation(env_id, measure, incumbent, rows, pooled, *extras, made_by | {"scenarios": cases})

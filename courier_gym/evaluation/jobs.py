@@ -1,42 +1,173 @@
-"""A job is one agent in one case. Its episodes can be played in any order, by any process."""
+"""Planning an evaluation.
+
+A case is a scenario with one choice of settings. A job is one agent in one case, and its episodes can be
+played in any order, by any process.
+"""
 
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError, NotAvailableError
-from courier_gym.evaluation.cases import Case, describe_settings
-from courier_gym.evaluation.entrants import Entrant
-from courier_gym.evaluation.playing import Episode, Player
-from courier_gym.evaluation.seeding import episode_seeds
-from courier_gym.evaluation.service import service_counts
+from courier_gym.evaluation.agents import AgentEntry
+from courier_gym.evaluation.playing import Episode, Player, episode_seeds, service_counts
 from courier_gym.evaluation.shadow import play_in_shadow
+from courier_gym.parameters import check_number
 from courier_gym.policies.loading import is_built_in
 from courier_gym.policies.registry import agents_for, is_city
+from courier_gym.scenarios.city import City
+from courier_gym.scenarios.loading import CITY_PRESETS, load_scenario
+from courier_gym.scenarios.zones import ZONE_PRESETS
 
+MOST_CASES = 100_000
+_PRESETS = (*CITY_PRESETS, *ZONE_PRESETS)
 Outcome = Episode | str  # or why an optional agent cannot play
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    scenario: str  # its name in the tables
+    swept: dict[str, Any]
+    assumed_fleet: int | None  # one of the fleets that fit a log which does not tell the true one
+    env_kwargs: dict[str, Any]
+    loaded: Any  # the scenario of a folder, which is read once; otherwise None
+    parameters: dict[str, Any]
+    day_count: int | None  # logged days to play; None where each seed generates a new day
+    group: str  # scenarios with the same group are variants of the same days
+    usual_episodes: int
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What tells this case from the scenario's others."""
+        return self.swept if self.assumed_fleet is None else {**self.swept, "fleet": self.assumed_fleet}
+
+    def day_of(self, seed: int) -> tuple[str, int]:
+        """Episodes of the same day are not independent, and count as one in an interval."""
+        return ("", seed) if self.day_count is None else (self.group or self.scenario, seed % self.day_count)
+
+
+def cases_of(env_id: str, scenarios: Any, sweep: Mapping[str, Any], env_kwargs: dict[str, Any]) -> list[Case]:
+    several = isinstance(scenarios, Iterable) and not isinstance(scenarios, str)
+    sources = list(scenarios) if several else [scenarios]
+    if not sources:
+        raise CourierGymError("the list of scenarios is empty.")
+    combinations = _combinations(sweep, env_kwargs, MOST_CASES // len(sources))
+    groups = [_cases_of_scenario(env_id, source, combinations, env_kwargs) for source in sources]
+    return _told_apart(groups, sources)
+
+
+def with_loaded(env_kwargs: dict[str, Any], loaded: Any) -> dict[str, Any]:
+    return env_kwargs if loaded is None else {**env_kwargs, "scenario": loaded}
+
+
+def describe_settings(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
+
+
+def _combinations(sweep: Mapping[str, Any], fixed: dict[str, Any], most: int) -> list[dict[str, Any]]:
+    lists = []
+    for key, given in sweep.items():
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        values = [value.item() if hasattr(value, "item") else value for value in given] if several else []
+        if key in fixed or key == "scenario":
+            raise CourierGymError(f"{key} cannot be swept here: it has an argument of its own.")
+        if not values or len(set(map(repr, values))) < len(values):
+            raise CourierGymError(f"the sweep of {key} needs a list of different values, not {given!r:.60}.")
+        lists.append(values)
+    combinations = list(itertools.islice(itertools.product(*lists), most + 1))
+    if len(combinations) > most:
+        raise CourierGymError(f"a study has at most {MOST_CASES:,} combinations of scenario and settings.")
+    return [dict(zip(sweep, values, strict=True)) for values in combinations]
+
+
+def _cases_of_scenario(
+    env_id: str, source: Any, combinations: list[dict[str, Any]], env_kwargs: dict[str, Any]
+) -> list[Case]:
+    shared = {"split": "test", **env_kwargs} | ({} if source is None else {"scenario": source})
+    scenario = None if source is None or env_id == "BanditClassification-v0" else load_scenario(source)
+    scales_fleet = is_city(env_id) and any((shared | one).get("fleet_scale", 1) != 1 for one in combinations)
+    loaded = None if scenario is None or source in _PRESETS else scenario
+    cases = []
+    for swept in combinations:
+        given = {key: _portable(key, value) for key, value in (shared | swept).items()}
+        for assumed in _fleets_that_fit(scenario, given) if scales_fleet else [{}]:
+            kwargs = given | assumed
+            env: Any = make_env(env_id, **with_loaded(kwargs, loaded)).unwrapped
+            name, day_count = env.scenario_name, getattr(env, "day_count", None)
+            days = day_count, getattr(scenario, "group", ""), day_count or _usual_episodes(env_id, name)
+            cases.append(Case(name, swept, assumed.get("fleet"), kwargs, loaded, env.parameters(), *days))
+    return cases
+
+
+def _fleets_that_fit(city: Any, given: dict[str, Any]) -> list[dict[str, Any]]:
+    """A small fleet fits the log only with faster kitchens, so each fleet comes with its own."""
+    if (
+        not isinstance(city, City)
+        or not city.fleet_range
+        or given.get("fleet", city.what_if.fleet) is not None
+    ):
+        return [{}]
+    own = check_number("extra_prep_minutes", given.get("extra_prep_minutes", 0), -60, 120, whole=True)
+    fleets = zip(city.fleet_range, city.fleet_range_prep, strict=True)
+    return [{"fleet": fleet, "extra_prep_minutes": own + minutes} for fleet, minutes in fleets]
+
+
+def _usual_episodes(env_id: str, scenario_name: str) -> int:
+    """Enough for a useful interval, and few enough to answer in seconds."""
+    if is_city(env_id):
+        return 3 if scenario_name == "metropolis" else 30
+    return 500 if scenario_name == "two-zones" else 100
+
+
+def _portable(key: str, value: Any) -> Any:
+    """A worker may have started in another folder. A bare word may be a preset, so it stays."""
+    if key not in ("scenario", "dataset") or not isinstance(value, str | os.PathLike):
+        return value
+    is_preset = value in _PRESETS or (key == "dataset" and not Path(value).suffix)
+    return str(Path(value).absolute()) if not is_preset and Path(value).exists() else value
+
+
+def _told_apart(groups: list[list[Case]], sources: list[Any]) -> list[Case]:
+    """Scenarios that share a name go by their paths, or else by their places in the list."""
+    uses = Counter(group[0].scenario for group in groups)
+    names = [group[0].scenario for group in groups]
+    for index, source in enumerate(sources):
+        if uses[names[index]] > 1:
+            is_path = isinstance(source, str | os.PathLike)
+            names[index] = os.fspath(source) if is_path else f"{names[index]} ({index + 1})"
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise CourierGymError(f"the scenario {repeated[0]!r} is named twice.")
+    return [
+        dataclasses.replace(case, scenario=name)
+        for name, group in zip(names, groups, strict=True)
+        for case in group
+    ]
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     case: Case
-    entrant: Entrant
+    agent: AgentEntry
     checkpoint: int
     seeds: range
     guard: dict[str, Any] | None = None  # the keywords of a Guard around the agent
-    driver: Entrant | None = None  # in a shadow run, the incumbent
+    driver: AgentEntry | None = None  # in a shadow run, the incumbent
 
     @functools.cached_property
     def key(self) -> str:
         """Names the job in a stored study."""
-        parts = [self.case.scenario, describe_settings(self.case.settings), self.entrant.label]
+        parts = [self.case.scenario, describe_settings(self.case.settings), self.agent.label]
         return " | ".join([*parts, str(self.checkpoint), "shadow" if self.driver else "drives"])
 
     def player(self, **env_kwargs: Any) -> Player:
-        who, kwargs = self.entrant, {**self.case.env_kwargs, **env_kwargs}
+        who, kwargs = self.agent, {**self.case.env_kwargs, **env_kwargs}
         source = who.sources[self.checkpoint]
         return Player(who.env_id, kwargs, source, who.label, who.copy, self.guard, self.case.loaded)
 
@@ -45,49 +176,49 @@ class Job:
         try:
             player = self.player()
         except NotAvailableError as error:
-            if not self.entrant.optional:
+            if not self.agent.optional:
                 raise
             reason = str(error)
             return lambda seed: reason
         if self.driver is not None:
             driver = Job(self.case, self.driver, 0, self.seeds).player()
             return lambda seed: play_in_shadow(driver, player, seed)
-        if is_city(self.entrant.env_id):
+        if is_city(self.agent.env_id):
             return lambda seed: dataclasses.replace(player.play(seed), details=service_counts(player.env))
         return player.play
 
 
 def plan_jobs(
     cases: list[Case],
-    entrants: list[Entrant],
+    entries: list[AgentEntry],
     incumbent: str | None,
     episodes: int | None,
     seed: int,
     shadow: bool,
     guard: dict[str, Any] | None,
-    is_shipped: Callable[[Case, Entrant], bool | None] | None,
+    is_shipped: Callable[[Case, AgentEntry], bool | None] | None,
 ) -> list[Job]:
     """The challengers are the agents that play now, other than the incumbent. Only they are guarded."""
-    if shadow and (incumbent is None or len(entrants) == 1):
+    if shadow and (incumbent is None or len(entries) == 1):
         raise CourierGymError("a shadow run needs a challenger and an incumbent: name another agent.")
     usual: dict[str, int] = {}  # the cases of a sweep are paired, so they play as many episodes
     for case in cases:
         usual[case.scenario] = max(case.usual_episodes, usual.get(case.scenario, 0))
     jobs = []
-    for case, one in itertools.product(cases, entrants):
+    for case, one in itertools.product(cases, entries):
         if (shipped := is_shipped(case, one) if is_shipped else None) is False:
             continue
-        is_challenger = not shipped and (one.label != incumbent or len(entrants) == 1)
+        is_challenger = not shipped and (one.label != incumbent or len(entries) == 1)
         seeds = episode_seeds(seed, episodes or usual[case.scenario])
-        drivers = [None, *(_drivers(entrants, incumbent, one) if shadow and is_challenger else [])]
+        drivers = [None, *(_drivers(entries, incumbent, one) if shadow and is_challenger else [])]
         for driver, checkpoint in itertools.product(drivers, range(len(one.sources))):
             jobs.append(Job(case, one, checkpoint, seeds, guard if is_challenger else None, driver))
     return jobs
 
 
-def _drivers(entrants: list[Entrant], incumbent: str | None, challenger: Entrant) -> list[Entrant]:
+def _drivers(entries: list[AgentEntry], incumbent: str | None, challenger: AgentEntry) -> list[AgentEntry]:
     """The incumbent in the challenger's view, since both must be asked the same questions."""
-    driver = next(one for one in entrants if one.label == incumbent)
+    driver = next(one for one in entries if one.label == incumbent)
     if driver.env_id == challenger.env_id:
         return [driver]
     if is_built_in(driver.sources[0]) and driver.sources[0] in agents_for(challenger.env_id):

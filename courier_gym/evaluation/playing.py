@@ -1,17 +1,27 @@
-"""Playing episodes with one agent."""
+"""Playing episodes with one agent. An episode depends on its seed alone, wherever it is played."""
 
-from collections.abc import Callable
+import contextlib
+import functools
+import hashlib
+import random
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.cases import with_loaded
-from courier_gym.evaluation.seeding import agent_seed, seed_own_generators, seed_shared_generators
+from courier_gym.evaluation.jobs import with_loaded
 from courier_gym.policies.guard import Guard
-from courier_gym.policies.importing import describe
-from courier_gym.policies.loading import is_built_in, make_agent, name_of
+from courier_gym.policies.loading import describe, is_built_in, make_agent, name_of
+from courier_gym.scenarios.day import HOURS
+
+MOST_EPISODES = 1_000_000
+LONGEST_MINUTES = 120  # the last bin of click-to-door also holds the longer ones
+EARNING_QUANTILES = np.linspace(0.025, 0.975, 20)
 
 
 @dataclass(frozen=True)
@@ -114,3 +124,88 @@ class Player:
         return CourierGymError(
             f"the agent {self.label!r} failed {when} of the episode with seed {seed}: {describe(error)}"
         )
+
+
+def episode_seeds(seed: int, count: int) -> range:
+    """No two values of `seed` share an episode's seed."""
+    return range(seed * MOST_EPISODES, seed * MOST_EPISODES + count)
+
+
+def agent_seed(episode_seed: int, copy: int) -> int:
+    """A seed for the agent's own choices, unrelated to the day's."""
+    return (
+        int.from_bytes(hashlib.blake2b(f"agent {episode_seed} {copy}".encode(), digest_size=4).digest()) >> 1
+    )
+
+
+def seed_shared_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002 (users' agents draw from it)
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.manual_seed(seed)
+
+
+def seed_own_generators(agent: Any, seed: int) -> None:
+    """For an agent without `reset`, whose generators would otherwise carry on from the episode before."""
+    for index, value in enumerate(getattr(agent, "__dict__", {}).values()):
+        if isinstance(value, np.random.Generator):
+            value.bit_generator.state = type(value.bit_generator)([seed, index]).state
+        elif isinstance(value, random.Random | np.random.RandomState):
+            value.seed(seed + index + 1)
+
+
+@functools.cache
+def keep_dask_off_the_shared_generator() -> None:
+    """A worker's network thread draws from `random` too, which would shift an agent's draws."""
+    own = random.Random()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("dask.sizeof", "distributed.", "tornado.")):
+            for key, value in list(vars(module).items()):
+                if value is random or value is random.randint:
+                    setattr(module, key, own if value is random else own.randint)
+
+
+@contextlib.contextmanager
+def shared_generators_restored() -> Iterator[None]:
+    """An evaluation in the middle of a user's training must not reseed that training."""
+    torch = sys.modules.get("torch")
+    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+        if torch:
+            torch.set_rng_state(states[2])
+
+
+def minute_of(env: Any) -> int | None:
+    """The clock of a city env, and None for the others."""
+    simulation = getattr(env.core, "simulation", None)
+    return None if simulation is None else int(simulation.worlds.clock["minute"][0])
+
+
+def service_counts(env: Any) -> dict[str, Any]:
+    """For each zone, hour and segment, [orders, their avoidable minutes]; and two distributions."""
+    from courier_gym.sim.records import courier_table, order_table
+
+    orders, couriers = order_table(env.core.simulation), courier_table(env.core.simulation)
+    groups = {
+        "zone": (orders["zone"], env.map.zone_count),
+        "hour": (orders["placed"] // 60, HOURS),
+        "segment": (orders["segment"], len(env.segments.names)),
+    }
+    counts: dict[str, Any] = {
+        name: [
+            np.bincount(members, weights, size).tolist() for weights in (None, orders["avoidable_minutes"])
+        ]
+        for name, (members, size) in groups.items()
+    }
+    minutes = orders["click_to_door"][~np.isnan(orders["click_to_door"])].astype(np.int64)
+    counts["click_to_door"] = np.bincount(
+        np.minimum(minutes, LONGEST_MINUTES), None, LONGEST_MINUTES + 1
+    ).tolist()
+    worked = couriers["shift_minutes"] > 0
+    hourly = 60 * couriers["pay"][worked] / couriers["shift_minutes"][worked]
+    counts["hourly_pay"] = np.quantile(hourly, EARNING_QUANTILES).round(2).tolist() if len(hourly) else []
+    return counts

@@ -1,15 +1,39 @@
-"""The rows of an evaluation."""
+"""What `evaluate` returns: its rows, and their formatting for the terminal and the report."""
 
+import dataclasses
+import math
 import statistics
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from courier_gym.arrays import Array
-from courier_gym.evaluation.intervals import Estimate, Interval, Measure, Sample
-from courier_gym.evaluation.jobs import Job
+from courier_gym.errors import CourierGymError, unknown
+from courier_gym.evaluation.jobs import Job, describe_settings
+from courier_gym.evaluation.shadow import Shadow
+from courier_gym.evaluation.statistics import Estimate, Interval, Measure, Sample
+from courier_gym.formatting import text_table
+from courier_gym.policies.guard import FAULTS
+
+Item = TypeVar("Item")
 
 _LESS_IS_BETTER = {"avoidable_minutes"}
 _VERDICTS = {1: "better", 0: "tie", -1: "worse", None: "one day"}
+MOST_SCENARIOS_SHOWN = 3
+_MARGINS = (
+    "± is a 95% interval. Differences are paired by day, and allow for the number of comparisons; "
+    '"tie" means that the interval holds zero.'
+)
+Cells = list[dict[str, str]]
+# The metrics that a league table shows where the env has them: heading and format.
+SHOWN = {
+    "click_to_door": ("to door", ".1f"),
+    "promises_kept": ("on time", ".1%"),
+    "undelivered": ("lost", ".2%"),
+    "served_share": ("served", ".1%"),
+    "accuracy": ("accuracy", ".1%"),
+}
+MEASURE_NAMES = {"return": "return", "avoidable_minutes": "avoidable min"}
 
 
 @dataclass(frozen=True)
@@ -76,6 +100,331 @@ class FleetRange:
     change: Interval | None  # in avoidable minutes, from the sweep's first values
 
 
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups: dict[Hashable, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def leagues(rows: Iterable[Result]) -> list[list[Result]]:
+    """The rows that met the same days under the same settings."""
+    return grouped(rows, lambda row: (row.scenario, describe_settings(row.settings)))
+
+
 def direction(measure: str) -> int:
     """1 where more is better, and -1 where less is."""
     return -1 if measure in _LESS_IS_BETTER else 1
+
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    env: str
+    measure: str  # the headline: "avoidable_minutes" on a city, and elsewhere "return"
+    incumbent: str | None
+    results: list[Result]
+    pooled: list[Result]  # over the scenarios, where there are several
+    fleet_ranges: list[FleetRange]
+    shadows: list[Shadow]
+    left_out: dict[str, str]  # why each agent that was not asked for by name could not play
+    made_by: dict[str, Any] = field(compare=False)  # versions, seeds and every parameter
+
+    def __getitem__(self, agent: str) -> Result:
+        """An agent's one row: with several scenarios, the pooled one."""
+        rows = [row for row in self.pooled or self.results if row.agent == agent]
+        if not rows:
+            raise unknown("agent", agent, {row.agent: None for row in self.pooled or self.results})
+        if len(rows) > 1:
+            raise CourierGymError(
+                f"{agent!r} has {len(rows)} rows: choose among `results` by their `settings`."
+            )
+        return rows[0]
+
+    def __repr__(self) -> str:
+
+        return evaluation_text(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values. Clock times stand apart under "timing", so that all the rest repeats exactly."""
+        return {
+            "results": list(map(_repeatable, self.results)),
+            "pooled": list(map(_repeatable, self.pooled)),
+            "fleet_ranges": list(map(_repeatable, self.fleet_ranges)),
+            "shadow": list(map(_repeatable, self.shadows)),
+            "left_out": self.left_out,
+            "made_by": self.made_by,
+            "timing": {
+                "results": list(map(_timing, self.results)),
+                "shadow": list(map(_timing, self.shadows)),
+            },
+        }
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each result and each pooled result."""
+        return _frame([_flat(row) for row in (*self.results, *self.pooled)])
+
+    def episode_table(self) -> "pd.DataFrame":
+        """A row for each episode."""
+        return _frame(
+            [
+                {
+                    **_names(row),
+                    "checkpoint": checkpoint,
+                    "seed": one.seed,
+                    "return": one.total,
+                    **one.metrics,
+                }
+                for row in self.results
+                for checkpoint, episodes in enumerate(row.sample.episodes)
+                for one in episodes
+            ]
+        )
+
+
+def _repeatable(row: Any) -> dict[str, Any]:
+    values = {item.name: getattr(row, item.name) for item in dataclasses.fields(row) if item.compare}
+    return {
+        name: _repeatable(value) if isinstance(value, Difference) else value for name, value in values.items()
+    }
+
+
+def _timing(row: Result | Shadow) -> dict[str, Any]:
+    names = [name for name in dir(row) if "seconds" in name]
+    return {name: getattr(row, name) for name in ("scenario", "settings", "agent", *names)}
+
+
+def _names(row: Result) -> dict[str, Any]:
+    return {"env": row.env, "scenario": row.scenario, **row.settings, "agent": row.agent}
+
+
+def _flat(row: Result) -> dict[str, Any]:
+    flat = _names(row) | {"episodes": row.episodes, "days": row.days, "checkpoints": row.checkpoints}
+    flat["mean_return"] = row.mean_return
+    flat["return_low"], flat["return_high"] = row.ci95 or (None, None)
+    for name, paired in (("difference", row.difference), ("change", row.change)):
+        if paired is not None:
+            flat |= {f"{name}_in": paired.measure, f"{name}_from": paired.against, name: paired.mean}
+            flat[f"{name}_low"], flat[f"{name}_high"] = paired.ci95 or (None, None)
+            flat[f"{name}_verdict"] = paired.verdict
+    return flat | row.metrics | {"seconds_per_decision": row.seconds_per_decision}
+
+
+def _frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(
+        rows, columns=list({name: None for row in sorted(rows, key=len)[::-1] for name in row})
+    )
+
+
+def evaluation_text(evaluation: Evaluation) -> str:
+    return "\n\n".join(filter(None, _blocks(evaluation)))
+
+
+def shown_rows(evaluation: Evaluation) -> list[Result]:
+    """Of very many scenarios, only the pooled rows."""
+    few = len({row.scenario for row in evaluation.results}) <= MOST_SCENARIOS_SHOWN
+    return [*(evaluation.results if few or not evaluation.pooled else ()), *evaluation.pooled]
+
+
+def hidden_rows(evaluation: Evaluation) -> list[Result]:
+    return evaluation.results if shown_rows(evaluation) == evaluation.pooled else []
+
+
+def sweeps(rows: Sequence[Result]) -> list[list[Result]]:
+    """For each scenario with a sweep, its rows by agent."""
+    by_scenario = grouped(rows, lambda row: row.scenario)
+    return [
+        [row for own in grouped(scenario, lambda row: row.agent) for row in own]
+        for scenario in by_scenario
+        if any(row.change for row in scenario)
+    ]
+
+
+def range_title(first: FleetRange) -> str:
+    return (
+        f"{first.scenario}: the log fits any fleet of {first.fleets[0]:,} to {first.fleets[1]:,} shifts a "
+        "day, so a what-if on the fleet is a range. For one answer, set fleet to the true number."
+    )
+
+
+def _blocks(evaluation: Evaluation) -> Iterator[str]:
+    rows = shown_rows(evaluation)
+    if hidden := hidden_rows(evaluation):
+        yield text_table(scenario_cells(hidden, evaluation.measure))
+    for league in leagues(rows):
+        # With one agent, the sweep's own table says it all.
+        if len(league) > 1 or not sweeps(rows):
+            yield from _league(evaluation, league)
+    for swept in sweeps(rows):
+        yield f"{swept[0].scenario}, {extent_of(swept[0])}: the change from the first values swept"
+        yield text_table(sweep_cells(swept, evaluation.measure), left={"verdict"})
+    for ranges in grouped(evaluation.fleet_ranges, lambda one: one.scenario):
+        yield range_title(ranges[0])
+        yield text_table(range_cells(ranges))
+    for shadows in grouped(evaluation.shadows, title_of):
+        yield f"In the shadow of {evaluation.incumbent} on {title_of(shadows[0])}"
+        yield text_table(shadow_cells(shadows))
+        yield "\n".join(f"{one.agent}: {line}" for one in shadows for line in where_they_differ(one))
+    yield "\n".join(notes(evaluation)).replace("comparisons; ", "comparisons;\n")
+
+
+def _league(evaluation: Evaluation, league: list[Result]) -> Iterator[str]:
+    yield f"{evaluation.env} on {title_of(league[0])}, {extent_of(league[0])}"
+    yield text_table(league_cells(league, evaluation.measure, evaluation.env), left={"view", "verdict"})
+    yield "\n".join(
+        f"Warning: {row.agent} wins, but {'; '.join(row.warnings)}." for row in league if row.warnings
+    )
+    yield text_table(guard_cells(league))
+
+
+def notes(evaluation: Evaluation) -> Iterator[str]:
+    rows = shown_rows(evaluation)
+    if any(row.ci95 for row in rows):
+        yield _MARGINS
+    if not all(row.ci95 for row in rows):
+        yield "A single day has no interval, and no verdict."
+    if evaluation.env == "BanditClassification-v0":
+        yield "Each episode has the same test points, so an interval covers only the agent's own chance."
+    if any(case["split"] == "train" for case in evaluation.made_by["scenarios"]):
+        yield "These are training days: use them to tune, and report the test split."
+    if "suite" in evaluation.made_by:
+        yield "The built-in agents' episodes ship with the suite, and were timed on another machine."
+    if evaluation.left_out:
+        yield f"Untrained or unable to play here: {', '.join(evaluation.left_out)}. Name one to see why."
+
+
+def ranked(league: Sequence[Result], measure: str) -> list[Result]:
+    return sorted(league, key=lambda row: -direction(measure) * row.metrics.get(measure, row.mean_return))
+
+
+def league_cells(league: Sequence[Result], measure: str, env_id: str) -> Cells:
+    incumbent = next((row.difference.against for row in league if row.difference), None)
+    cells = []
+    for row in ranked(league, measure):
+        line = {"agent": row.agent + f" ({row.checkpoints} checkpoints)" * (row.checkpoints > 1)}
+        line[MEASURE_NAMES[measure]] = with_margin(row.estimate(measure))
+        if incumbent is not None:
+            line |= _paired(f"vs {incumbent}", row.difference)
+        line |= metric_cells(row) | {"decision": duration(row.seconds_per_decision)}
+        if any(other.env != env_id for other in league):
+            line["view"] = row.env.removeprefix("Courier").removesuffix("-v0").lower()
+        cells.append(line)
+    return cells
+
+
+def scenario_cells(rows: Sequence[Result], measure: str) -> Cells:
+    """The headline measure alone, with a column for each agent."""
+    blank = dict.fromkeys((row.agent for row in rows), "")
+    return [
+        {f"{MEASURE_NAMES[measure]} on": title_of(league[0]), **blank}
+        | {row.agent: f"{row.sample.mean(measure):,.2f}" for row in league}
+        for league in leagues(rows)
+    ]
+
+
+def sweep_cells(rows: Sequence[Result], measure: str) -> Cells:
+    """`rows` are one scenario's, in the order in which they are to stand."""
+    return [
+        {"agent": row.agent, **{key: str(value) for key, value in row.settings.items()}}
+        | {MEASURE_NAMES[measure]: with_margin(row.estimate(measure))}
+        | _paired("change", row.change)
+        | metric_cells(row)
+        for row in rows
+    ]
+
+
+def range_cells(ranges: Sequence[FleetRange]) -> Cells:
+    cells = []
+    for one in ranges:
+        line = {"agent": one.agent, **{key: str(value) for key, value in one.settings.items()}}
+        line["avoidable min"] = _between(one.metrics["avoidable_minutes"], ".2f")
+        if any(other.change for other in ranges):
+            line["change"] = _between(one.change, "+.2f") if one.change else ""
+        shown = {name: how for name, how in SHOWN.items() if name in one.metrics}
+        cells.append(line | {head: _between(one.metrics[name], form) for name, (head, form) in shown.items()})
+    return cells
+
+
+def guard_cells(league: Sequence[Result]) -> Cells:
+    """Totals over all episodes."""
+    return [
+        {"guarded agent": row.agent}
+        | {name: f"{row.sample.values(f'guard_{name}').sum():,.0f}" for name in ("decisions", *FAULTS)}
+        for row in league
+        if "guard_decisions" in row.metrics
+    ]
+
+
+def shadow_cells(shadows: Sequence[Shadow]) -> Cells:
+    return [
+        {
+            "challenger": one.agent,
+            "decisions": f"{one.decisions:,}",
+            "agreement": f"{one.agreement:.1%}",
+            "decision": duration(one.seconds_per_decision),
+            "slowest": duration(one.slowest_seconds),
+            "incumbent's": duration(one.incumbent_seconds_per_decision),
+        }
+        for one in shadows
+    ]
+
+
+def where_they_differ(shadow: Shadow) -> list[str]:
+    lines = [
+        f"{swap['count']:,} times {swap['challenger']} instead of {swap['incumbent']}"
+        for swap in shadow.swaps[:3]
+    ]
+    sentences = [f"Most often: {'; '.join(lines)}."] if lines else []
+    hours = sorted(shadow.by_hour, key=lambda hour: (hour["agreement"] - 1) * hour["decisions"])[:3]
+    if lines and hours:
+        parts = (f"{hour['hour']:02}:00 ({hour['agreement']:.0%} agreement)" for hour in hours)
+        sentences.append(f"Hours with the most differences: {', '.join(parts)}.")
+    for first in shadow.examples[:1]:
+        where = f", at {first['where']}" if first["where"] else ""
+        sentences.append(f"First in the episode with seed {first['seed']}, step {first['step']}{where}.")
+    return sentences
+
+
+def title_of(row: Result | Shadow) -> str:
+    return row.scenario + (f" with {describe_settings(row.settings)}" if row.settings else "")
+
+
+def extent_of(row: Result) -> str:
+    episodes = f"{row.episodes:,} episode{'s' * (row.episodes > 1)}"
+    return episodes if row.days == row.episodes else f"{episodes} of {row.days} day{'s' * (row.days > 1)}"
+
+
+def with_margin(estimate: Estimate | Difference, sign: str = "") -> str:
+    if math.isnan(estimate.mean):
+        return "-"
+    margin = "" if estimate.ci95 is None else f" ± {estimate.ci95[1] - estimate.mean:,.2f}"
+    return f"{estimate.mean:{sign},.2f}{margin}"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 1e-3:
+        return f"{seconds * 1e3:,.1f} ms"
+    return f"{seconds * 1e6:.1f} µs"
+
+
+def _paired(heading: str, difference: Difference | None) -> dict[str, str]:
+    if difference is None:
+        return {heading: "", "verdict": ""}
+    return {heading: with_margin(difference, "+"), "verdict": difference.verdict}
+
+
+def metric_cells(row: Result, columns: dict[str, tuple[str, str]] = SHOWN) -> dict[str, str]:
+    return {
+        heading: "-" if math.isnan(row.metrics[name]) else format(row.metrics[name], form)
+        for name, (heading, form) in columns.items()
+        if name in row.metrics
+    }
+
+
+def _between(span: tuple[float, float], form: str) -> str:
+    return f"{span[0]:{form}} to {span[1]:{form}}"

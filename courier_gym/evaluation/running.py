@@ -15,8 +15,8 @@ from typing import Any
 
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.jobs import Job, Outcome
-from courier_gym.evaluation.seeding import keep_dask_off_the_shared_generator, shared_generators_restored
-from courier_gym.policies.importing import describe
+from courier_gym.evaluation.playing import keep_dask_off_the_shared_generator, shared_generators_restored
+from courier_gym.policies.loading import describe
 
 Work = Sequence[tuple[Job, Sequence[int]]]  # each job with the seeds that it has still to play
 Finished = Generator[tuple[Job, int, Outcome], None, None]
@@ -106,7 +106,7 @@ def _pack(job: Job, study: uuid.UUID) -> bytes:
         return bytes(cloudpickle.dumps((job, study)))
     except Exception as error:
         raise CourierGymError(
-            f"the agent {job.entrant.label!r} cannot be sent to a worker, so name it as file.py:attr "
+            f"the agent {job.agent.label!r} cannot be sent to a worker, so name it as file.py:attr "
             f"or use one job: {describe(error)}"
         ) from error
 

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from courier_gym.evaluation.playing import Episode, Player
-from courier_gym.evaluation.service import minute_of
+from courier_gym.evaluation.playing import Episode, Player, minute_of
 
 _MOST_SHOWN = 5
 _ROW_NAMES = {"assign": "assignments", "move": "moves"}

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 from courier_gym import storage
 from courier_gym.envs.catalog import ENVS
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.evaluation.cases import Case
-from courier_gym.evaluation.entrants import Entrant, named_entrants
-from courier_gym.evaluation.jobs import Job
-from courier_gym.evaluation.league import grouped
+from courier_gym.evaluation.agents import AgentEntry, named_agents
+from courier_gym.evaluation.jobs import Case, Job
 from courier_gym.evaluation.playing import Episode
+from courier_gym.evaluation.results import grouped
 from courier_gym.policies.loading import is_built_in, trained_weights
 from courier_gym.policies.registry import agents_for, is_city, views_of_agents
 
@@ -57,7 +56,7 @@ def shipped_path(suite: str) -> Path:
     return Path(__file__).with_name(f"suite-{suite}.npz")
 
 
-class SuiteEntry:
+class SuiteRun:
     """A suite as one evaluation meets it: the user's agents play, and the built-in ones have played."""
 
     def __init__(self, name: str, env_id: str) -> None:
@@ -70,12 +69,12 @@ class SuiteEntry:
         self.suite, self._env_id = SUITES[name], env_id
         rows = storage.load(Shipped, shipped_path(name)).rows
         self._episodes = {(row.scenario, row.agent): row.episodes for row in rows}
-        built_in = named_entrants({row.agent: row.agent for row in rows}, HOME_VIEW)
+        built_in = named_agents({row.agent: row.agent for row in rows}, HOME_VIEW)
         self._built_in = {one.label: dataclasses.replace(one, optional=True) for one in built_in}
 
-    def entrants(self, agents: Any) -> list[Entrant]:
+    def agents(self, agents: Any) -> list[AgentEntry]:
         own = []
-        for one in [] if agents is None else named_entrants(agents, self._env_id):
+        for one in [] if agents is None else named_agents(agents, self._env_id):
             if one.label not in self._built_in:
                 own.append(one)
             elif not is_built_in(one.sources[0]):
@@ -84,29 +83,29 @@ class SuiteEntry:
                 )
         return [*_with_seeds_merged(own), *self._built_in.values()]
 
-    def has(self, case: Case, one: Entrant) -> bool | None:
+    def has(self, case: Case, one: AgentEntry) -> bool | None:
         """Whether a built-in agent's episodes of this scenario ship. None for the user's own agent."""
         return (case.scenario, one.label) in self._episodes if one.label in self._built_in else None
 
     def finished(self, jobs: Sequence[Job]) -> dict[str, dict[int, Episode]]:
         return {
-            job.key: {one.seed: one for one in self._episodes[job.case.scenario, job.entrant.label]}
+            job.key: {one.seed: one for one in self._episodes[job.case.scenario, job.agent.label]}
             for job in jobs
-            if self.has(job.case, job.entrant)
+            if self.has(job.case, job.agent)
         }
 
 
-def _with_seeds_merged(entrants: list[Entrant]) -> list[Entrant]:
+def _with_seeds_merged(entries: list[AgentEntry]) -> list[AgentEntry]:
     """Files from `train` that differ only in their seed become one row."""
     merged = []
-    for group in grouped(entrants, _training_of):
+    for group in grouped(entries, _training_of):
         label = f"{group[0].label} and {len(group) - 1} more" if len(group) > 1 else group[0].label
         sources = tuple(source for one in group for source in one.sources)
-        merged.append(Entrant(label, group[0].env_id, sources) if len(group) > 1 else group[0])
+        merged.append(AgentEntry(label, group[0].env_id, sources) if len(group) > 1 else group[0])
     return merged
 
 
-def _training_of(one: Entrant) -> object:
+def _training_of(one: AgentEntry) -> object:
     weights = trained_weights(one.sources[0])
     if weights is None or len(one.sources) > 1 or one.copy or not weights.made_by:
         return one

@@ -1,12 +1,31 @@
-"""The agent protocol, and the door through which a package offers its agents."""
+"""What an agent is, what a learner saves, and how a package offers both."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
-from courier_gym.policies.weights import Weights
+from courier_gym import storage
+from courier_gym.arrays import Array
 
 ANY_ENV = "*"  # among an agent's `env_ids`: it also plays other packages' envs
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    agent: str
+    env_id: str
+    arrays: dict[str, Array]
+    details: dict[str, Any] = field(default_factory=dict)  # the learner's own JSON values
+    summary: str = ""  # what `courier-gym train` prints, such as a Q-table
+    made_by: dict[str, Any] = field(default_factory=dict)  # command, seed and versions; `train` fills it
+
+    def save(self, path: str | Path) -> None:
+        storage.save(self, path)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Weights":
+        return storage.load(cls, path)
 
 
 class Agent(Protocol):

@@ -12,8 +12,7 @@ from typing import Any
 import gymnasium as gym
 
 from courier_gym.parameters import check_number
-from courier_gym.policies.importing import describe
-from courier_gym.policies.loading import make_agent
+from courier_gym.policies.loading import describe, make_agent
 
 FAULTS = ("exceptions", "invalid", "masked", "overruns")
 

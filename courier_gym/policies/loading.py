@@ -1,6 +1,12 @@
 """From whatever names an agent to the agent."""
 
+import functools
+import hashlib
+import importlib
 import os
+import sys
+import traceback
+import types
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -8,13 +14,13 @@ from typing import Any
 
 import gymnasium as gym
 
-from courier_gym.errors import CourierGymError, NotAvailableError
-from courier_gym.policies.agent import Agent, AgentSpec
-from courier_gym.policies.importing import describe, import_attribute, missing_file
+from courier_gym.errors import CourierGymError, NotAvailableError, unknown
+from courier_gym.policies.agent import Agent, AgentSpec, Weights
 from courier_gym.policies.registry import find_spec, registered_agents
 from courier_gym.policies.sb3_agent import Sb3Agent, is_sb3_model, load_policy
 from courier_gym.policies.training import train_command
-from courier_gym.policies.weights import Weights
+
+_PACKAGE = Path(__file__).parent.parent
 
 
 class FunctionAgent:
@@ -117,3 +123,70 @@ def _how_to_train(found: Any, env: gym.Env[Any, Any]) -> str:
     made_with = env.unwrapped.spec.kwargs
     kwargs = {key: value for key, value in made_with.items() if key not in ("split", "render_mode")}
     return f" Train it: {train_command(found.name, env_id_of(env), kwargs)} --out {found.name}.npz"
+
+
+def import_attribute(source: str) -> Any:
+    home, _, name = source.rpartition(":")
+    try:
+        module = _run_file(Path(home)) if home.endswith(".py") else _import_module(home)
+    except CourierGymError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise CourierGymError(f"cannot load the agent {source!r}: {describe(error)}") from error
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        public = [key for key, value in vars(module).items() if key[0] != "_" and _could_act(value)]
+        raise unknown(f"name in {home}:", name, public) from None
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line, with the last place in the user's code that it passed through."""
+    text = " ".join(str(error).split())
+    if isinstance(error, CourierGymError):
+        return text
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not Path(frame.filename).is_relative_to(_PACKAGE) and not frame.filename.startswith("<")
+    ]
+    own = [frame for frame in frames if not frame.filename.startswith((sys.prefix, sys.base_prefix))]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {text:.300}{place}"
+
+
+def missing_file(path: Path) -> CourierGymError:
+    return unknown("agent file", str(path), sorted(map(str, path.parent.glob(f"*{path.suffix}"))))
+
+
+def _run_file(path: Path) -> types.ModuleType:
+    """Run a file once for each content that it has had, so that an edit counts at once."""
+    if not path.is_file():
+        raise missing_file(path)
+    path, code = path.resolve(), path.read_bytes()
+    name = f"agent_file_{hashlib.blake2b(bytes(path) + code, digest_size=8).hexdigest()}"
+    if name not in sys.modules:
+        _allow_imports_from(path.parent)
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(code, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _import_module(name: str) -> types.ModuleType:
+    _allow_imports_from(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _allow_imports_from(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def _could_act(value: Any) -> bool:
+    return callable(value) or hasattr(value, "act") or hasattr(value, "predict")

@@ -12,9 +12,8 @@ import gymnasium as gym
 from courier_gym.envs.catalog import ENVS, check_env_id
 from courier_gym.errors import CourierGymError
 from courier_gym.parameters import check_number
-from courier_gym.policies.agent import Training
+from courier_gym.policies.agent import Training, Weights
 from courier_gym.policies.registry import agents_for, find_spec
-from courier_gym.policies.weights import Weights
 
 MOST_SEED = 2**31 - 1
 

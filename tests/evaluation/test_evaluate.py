@@ -7,7 +7,7 @@ from scipy import stats
 
 import courier_gym
 from courier_gym import CourierGymError, evaluate, make_agent, make_env
-from courier_gym.evaluation.intervals import mean_over_days
+from courier_gym.evaluation.statistics import mean_over_days
 from courier_gym.scenarios.dealing import Dealer
 
 SHIFT, DISPATCH = "CourierAllocation-v0", "CourierDispatch-v0"

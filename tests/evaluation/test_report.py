@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from courier_gym import evaluate, write_report
-from courier_gym.evaluation.harms import harms
-from courier_gym.evaluation.intervals import Sample
+from courier_gym.evaluation.comparison import guardrails
 from courier_gym.evaluation.playing import Episode
+from courier_gym.evaluation.statistics import Sample
 
 HOSTILE = "<script>alert(1)</script> $x$ =1+1"
 
@@ -18,8 +18,8 @@ def days(zone_minutes, tail, lost):
 
 def test_a_win_is_flagged_for_what_it_makes_clearly_worse():
     incumbent = days([9, 5], tail=50, lost=0.01)
-    assert harms(days([2, 5], tail=45, lost=0.01), incumbent, 1, by_zone=True) == ()
-    tail, lost, zone = harms(days([2, 7], tail=53, lost=0.03), incumbent, 1, by_zone=True)
+    assert guardrails(days([2, 5], tail=45, lost=0.01), incumbent, 1, by_zone=True) == ()
+    tail, lost, zone = guardrails(days([2, 7], tail=53, lost=0.03), incumbent, 1, by_zone=True)
     assert tail.endswith("rises by 3.00 minutes") and lost.endswith("rises by 2.00 points")
     assert zone.startswith("zone 1 gets")
 

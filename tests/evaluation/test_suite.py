@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from courier_gym import CourierGymError, NotAvailableError, Weights, evaluate
-from courier_gym.evaluation.entrants import Entrant
+from courier_gym.evaluation.agents import AgentEntry
 from courier_gym.evaluation.suites import HOME_VIEW, SUITES, _with_seeds_merged, suite_agents
 
 STALE = "the suite's shipped episodes are stale: run benchmarks/run.py 'suite*'"
@@ -48,7 +48,7 @@ def test_the_suite_cannot_be_changed_or_impersonated():
 def test_files_that_differ_only_in_their_seed_make_one_row():
     def trained(seed, steps):
         made_by = {"settings": {}, "seed": seed, "steps": steps}
-        return Entrant(
+        return AgentEntry(
             f"{seed}-{steps}", HOME_VIEW, (Weights("dqn", HOME_VIEW, {"w": np.zeros(1)}, made_by=made_by),)
         )
 

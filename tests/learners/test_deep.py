@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import courier_gym
-from courier_agents.deep import Scorer, buffers, settings
-from courier_agents.deep.features import features_of
-from courier_agents.deep.network import Network
+from courier_agents.deep import Scorer, network, training
+from courier_agents.deep.agent import encoder_for
+from courier_agents.deep.network import ScoringNetwork
 from courier_baselines.allocation import exact_return
 
 ZONES, DISPATCH = "CourierAllocation-v0", "CourierDispatch-v0"
@@ -21,9 +21,9 @@ SPACES = gym.spaces.Box(-np.inf, np.inf, (1,)), gym.spaces.Discrete(2)
 @pytest.mark.parametrize(("env_id", "scenario"), [(ZONES, "two-zones"), (ZONES, "tiny"), (DISPATCH, "tiny")])
 def test_numpy_scores_what_pytorch_scores(env_id, scenario):
     env, rng = gym.make(env_id, scenario=scenario), np.random.default_rng(0)
-    features = features_of(env)
+    features = encoder_for(env)
     centre, spread = rng.uniform(0.5, 2, (2, features.shared + features.per_action))
-    network = Network(features.shared, features.per_action, 8, centre, spread)
+    network = ScoringNetwork(features.shared, features.per_action, 8, centre, spread)
     agent = Scorer(
         "dqn", env, courier_gym.Weights("dqn", env_id, network.arrays(), {"shape": features.shape})
     )
@@ -37,8 +37,8 @@ def test_numpy_scores_what_pytorch_scores(env_id, scenario):
 
 
 def quicken(monkeypatch, name, **keywords):
-    usual = getattr(settings, name)
-    monkeypatch.setattr(settings, name, dataclasses.replace(usual, sb3=usual.sb3 | keywords))
+    usual = getattr(training, name)
+    monkeypatch.setattr(training, name, dataclasses.replace(usual, sb3=usual.sb3 | keywords))
 
 
 def test_dqn_learns_the_two_zone_shift(monkeypatch):
@@ -66,7 +66,7 @@ def test_the_same_seed_gives_the_same_weights():
 
 def test_replayed_returns_span_minutes_and_stop_at_the_end_of_a_day():
     envs = SimpleNamespace(features=SimpleNamespace(actions=2))
-    buffer = buffers.MinuteReplayBuffer(5, *SPACES, device="cpu", envs=envs, gamma=0.5, horizon=2)
+    buffer = network.MinuteReplayBuffer(5, *SPACES, device="cpu", envs=envs, gamma=0.5, horizon=2)
     buffer.explorer = SimpleNamespace(chances=torch.tensor([[0.25, 0.75]]))
     # Step n earns 2^n. Step 0 is overwritten, and step 4 ends a day.
     for step, minutes in enumerate([1, 0, 1, 1, 0, 1]):
@@ -85,7 +85,7 @@ def test_replayed_returns_span_minutes_and_stop_at_the_end_of_a_day():
 
 def test_rollout_returns_are_discounted_by_the_minute():
     envs = SimpleNamespace()
-    buffer = buffers.MinuteRolloutBuffer(3, *SPACES, device="cpu", envs=envs, gamma=0.5, gae_lambda=1)
+    buffer = network.MinuteRolloutBuffer(3, *SPACES, device="cpu", envs=envs, gamma=0.5, gae_lambda=1)
     for minutes in (0, 2, 1):
         envs.minutes = np.array([minutes])
         buffer.add(np.zeros((1, 1)), np.zeros(1), np.ones(1), np.zeros(1), torch.ones(1), torch.zeros(1))

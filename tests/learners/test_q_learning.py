@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import courier_gym
-from courier_agents.tabular import table
-from courier_agents.tabular.states import States
+from courier_agents.tabular import training
+from courier_agents.tabular.agent import States
 from courier_agents.tabular.training import Settings, learn
 from courier_baselines.allocation import exact_return
 from courier_gym import CourierGymError, NotAvailableError
@@ -58,8 +58,8 @@ def test_tuples_and_offsets_get_one_key_each():
 
 
 def test_a_full_table_keeps_the_states_that_it_has(monkeypatch):
-    monkeypatch.setattr(table, "MOST_VALUES", 6)
-    small = table.Table(States(gym.spaces.Discrete(100), gym.spaces.Discrete(2)))
+    monkeypatch.setattr(training, "MOST_VALUES", 6)
+    small = training.ActionValues(States(gym.spaces.Discrete(100), gym.spaces.Discrete(2)))
     assert small.rows(np.array([7, 9, 7, 50, 51, 9])).tolist() == [1, 2, 1, 3, 0, 2]
 
 

@@ -5,22 +5,26 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
+import pandas as pd
 
 from courier_gym.arrays import Array
 from courier_gym.envs.catalog import check_env_id, make_env
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.cells import with_margin
-from courier_gym.evaluation.intervals import Estimate, mean_over_days
-from courier_gym.evaluation.offline.action_values import fitted_action_values, rows_by_step
 from courier_gym.evaluation.offline.decision_log import DecisionLog, read_decisions
-from courier_gym.evaluation.offline.logged_choices import policy_on_log
+from courier_gym.evaluation.offline.recording import action_chances, action_count_of
+from courier_gym.evaluation.playing import agent_seed, seed_shared_generators, shared_generators_restored
+from courier_gym.evaluation.results import with_margin
+from courier_gym.evaluation.statistics import Estimate, mean_over_days
 from courier_gym.formatting import text_table
-from courier_gym.policies.loading import name_of
+from courier_gym.policies.loading import describe, is_built_in, make_agent, name_of, trained_weights
 
 LEAST_EFFECTIVE_SAMPLE = 20
 _ESTIMATORS = ("importance_sampling", "self_normalised", "doubly_robust")
 _IMPLAUSIBLE = 5  # standard errors
+_FOLDS = 5
+_ROWS_A_STATE = 10  # with fewer, a table has too little to go on, and a line is fitted instead
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,3 +152,107 @@ def _unsupported(log: DecisionLog, ratios: Array, final: Array, effective: float
 
 def _mean(values: Array) -> Estimate:
     return mean_over_days(values, np.arange(len(values)), np.ones(len(values)))
+
+
+def policy_on_log(source: Any, env: Any, log: DecisionLog) -> Array:
+    """(decisions, actions): the agent's chance of each action. `env` may be None."""
+    if env is None and (is_built_in(source) or trained_weights(source)):
+        raise CourierGymError(f"the agent {name_of(source)!r} is built for an env, so name the env too.")
+    masks = log.infos.get("action_mask")
+    count = action_count_of(env) if env else int(log.actions.max()) + 1 if masks is None else masks.shape[1]
+    log.check(log.actions >= count, f"an action must be a whole number from 0 to {count - 1}")
+    if masks is not None and masks.shape[1] != count:
+        raise CourierGymError(
+            f"{log.source} has {masks.shape[1]} mask columns, and the env has {count} actions."
+        )
+    observations = log.observations.copy() if env is None else _in_space(log, env.observation_space)
+    policy = np.zeros((len(observations), count))
+    with shared_generators_restored():
+        seed_shared_generators(0)
+        agent: Any = make_agent(source, env)
+        needs_resets = log.has_episodes and hasattr(agent, "reset")
+        for row, obs in enumerate(observations):
+            try:
+                if needs_resets and not log.steps[row]:
+                    agent.reset(agent_seed(row, copy=-2))
+                policy[row] = action_chances(
+                    agent, obs, {key: log.infos[key][row] for key in log.infos}, count
+                )
+            except Exception as error:
+                place = f"line {log.lines[row]} of {log.source}"
+                raise CourierGymError(
+                    f"the agent {name_of(source)!r} failed at {place}: {describe(error)}"
+                ) from error
+    return policy
+
+
+def _in_space(log: DecisionLog, space: gym.Space[Any]) -> Array:
+    given, shape = log.observations, space.shape or ()
+    if given.shape[1] != (size := int(np.prod(shape))):
+        raise CourierGymError(
+            f"{log.source} has {given.shape[1]} observation columns, and this env and scenario have {size}."
+        )
+    if isinstance(space, gym.spaces.Discrete | gym.spaces.MultiDiscrete):
+        sizes = space.n if isinstance(space, gym.spaces.Discrete) else space.nvec
+        log.check(
+            ((given < 0) | (given >= sizes) | (given % 1 != 0)).any(axis=1),
+            f"the observation is not in {space}",
+        )
+    return given.astype(space.dtype).reshape(-1, *shape)
+
+
+def fitted_action_values(
+    observations: Array, steps: Array, actions: Array, rewards: Array, policy: Array
+) -> Array:
+    """(decisions, actions): the reward to come from each action, if `policy` then takes over."""
+    features = _features(observations)
+    folds = (np.cumsum(steps == 0) - 1) % _FOLDS
+    by_step = rows_by_step(steps)
+    values = np.zeros(policy.shape)
+    for fold in range(_FOLDS):
+        to_come = np.zeros(len(steps) + 1)  # after the decision before; 0 at the start of the next episode
+        for rows in reversed(by_step):
+            known = rows[folds[rows] != fold]
+            targets = rewards[known] + to_come[known + 1]
+            predicted = _regress(features[known], actions[known], targets, features[rows], policy.shape[1])
+            values[rows[folds[rows] == fold]] = predicted[folds[rows] == fold]
+            to_come[rows] = (predicted * policy[rows]).sum(axis=1) * (steps[rows] > 0)
+    return values
+
+
+def rows_by_step(steps: Array) -> list[Array]:
+    return np.split(np.argsort(steps, kind="stable"), np.cumsum(np.bincount(steps))[:-1])
+
+
+def _features(observations: Array) -> Array:
+    """A number for each distinct observation where they recur, and otherwise the columns, standardised."""
+    states = np.zeros(len(observations), np.int64)
+    for column in observations.T:
+        codes, distinct = pd.factorize(column)
+        states = pd.factorize(states * len(distinct) + codes)[0]
+        if (states.max() + 1) * _ROWS_A_STATE > len(observations):
+            break
+    else:
+        return states
+    spread = observations.std(axis=0)
+    scaled: Array = (observations - observations.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return scaled
+
+
+def _regress(features: Array, actions: Array, targets: Array, asked: Array, action_count: int) -> Array:
+    """Each action's own table or ridge regression, shrunk toward the mean of all."""
+    mean = targets.mean() if len(targets) else 0.0
+    predicted = np.full((len(asked), action_count), mean)
+    for action in np.unique(actions):
+        own, excess = features[actions == action], targets[actions == action] - mean
+        if features.ndim == 1:
+            size = asked.max() + 1
+            predicted[:, action] += (np.bincount(own, excess, size) / (np.bincount(own, None, size) + 0.5))[
+                asked
+            ]
+        elif len(own) > own.shape[1]:
+            centre = own.mean(axis=0)
+            own = own - centre
+            slopes = np.linalg.solve(own.T @ own + own.shape[1] * np.eye(own.shape[1]), own.T @ excess)
+            predicted[:, action] += excess.mean() + (asked - centre) @ slopes
+    return predicted

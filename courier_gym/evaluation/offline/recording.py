@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.playing import Player
-from courier_gym.evaluation.seeding import (
+from courier_gym.evaluation.playing import (
     MOST_EPISODES,
+    Player,
     agent_seed,
     episode_seeds,
     shared_generators_restored,

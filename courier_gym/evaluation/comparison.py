@@ -1,41 +1,33 @@
-"""From played episodes to rows that are compared with each other."""
+"""From played episodes to rows that are compared with each other, and the guardrails on a win."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from courier_gym.evaluation.cases import describe_settings
-from courier_gym.evaluation.harms import harms
-from courier_gym.evaluation.intervals import Sample
-from courier_gym.evaluation.jobs import Job
+from courier_gym.evaluation.jobs import Job, describe_settings
 from courier_gym.evaluation.playing import Episode
-from courier_gym.evaluation.results import Difference, FleetRange, Result
+from courier_gym.evaluation.results import Difference, FleetRange, Result, grouped, leagues
 from courier_gym.evaluation.shadow import Shadow, summarise_shadow
+from courier_gym.evaluation.statistics import Sample
 
 Played = Mapping[Job, Sequence[Episode]]
-Item = TypeVar("Item")
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    groups: dict[Hashable, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return list(groups.values())
-
-
-def leagues(rows: Iterable[Result]) -> list[list[Result]]:
-    """The rows that met the same days under the same settings."""
-    return grouped(rows, lambda row: (row.scenario, describe_settings(row.settings)))
+# For each metric: what it stands for, its unit, and the factor that gives that unit.
+_WATCHED = {
+    "click_to_door_p90": ("the late tail (90th-percentile click-to-door)", "minutes", 1),
+    "undelivered": ("the share of lost orders", "points", 100),
+    "turned_away_share": ("the share of orders turned away", "points", 100),
+}
 
 
 def rows_of(played: Played) -> list[Result]:
     rows = []
-    for jobs in grouped((job for job in played if not job.driver), lambda job: (job.case, job.entrant)):
-        case, entrant, seeds = jobs[0].case, jobs[0].entrant, jobs[0].seeds
+    for jobs in grouped((job for job in played if not job.driver), lambda job: (job.case, job.agent)):
+        case, agent, seeds = jobs[0].case, jobs[0].agent, jobs[0].seeds
         sample = Sample([played[job] for job in jobs], list(map(case.day_of, seeds)), np.ones(len(seeds)))
-        rows.append(_row(entrant.env_id, case.scenario, case.settings, entrant.label, sample, jobs[0]))
+        rows.append(_row(agent.env_id, case.scenario, case.settings, agent.label, sample, jobs[0]))
     return rows
 
 
@@ -84,10 +76,10 @@ def shadows_of(played: Played) -> list[Shadow]:
         summarise_shadow(
             jobs[0].case.scenario,
             jobs[0].case.settings,
-            jobs[0].entrant.label,
+            jobs[0].agent.label,
             [episode for job in jobs for episode in played[job]],
         )
-        for jobs in grouped((job for job in played if job.driver), lambda job: (job.case, job.entrant))
+        for jobs in grouped((job for job in played if job.driver), lambda job: (job.case, job.agent))
     ]
 
 
@@ -103,7 +95,7 @@ def _row(
 def _against(row: Result, base: Result, measure: str, comparisons: int) -> dict[str, Any]:
     difference = Difference.of(measure, base.agent, row.sample.estimate(measure, base.sample, comparisons))
     wins = difference.verdict == "better"
-    warnings = harms(row.sample, base.sample, comparisons, by_zone=row.job is not None) if wins else ()
+    warnings = guardrails(row.sample, base.sample, comparisons, by_zone=row.job is not None) if wins else ()
     return {"difference": difference, "warnings": warnings}
 
 
@@ -114,3 +106,31 @@ def _assumed_fleet(row: Result) -> int | None:
 def _span(values: Iterable[Any]) -> tuple[Any, Any]:
     listed = list(values)
     return min(listed), max(listed)
+
+
+def guardrails(challenger: Sample, incumbent: Sample, comparisons: int, by_zone: bool) -> tuple[str, ...]:
+    """Each measure whose paired interval lies wholly on the bad side. Zones share one error rate."""
+    first = challenger.episodes[0][0]
+    found = []
+    for metric, (meaning, unit, factor) in _WATCHED.items():
+        if (
+            metric in first.metrics
+            and (rise := challenger.estimate(metric, incumbent, comparisons)).sign() == 1
+        ):
+            found.append(f"{meaning} rises by {factor * rise.mean:.2f} {unit}")
+    zone_count = len(first.details["zone"][0]) if by_zone and "zone" in first.details else 0
+    for zone in range(zone_count):
+        rise = challenger.estimate(group_minutes("zone", zone), incumbent, comparisons * zone_count)
+        if rise.sign() == 1:
+            found.append(f"zone {zone} gets {rise.mean:.2f} more avoidable minutes an order")
+    return tuple(found)
+
+
+def group_minutes(kind: str, member: int) -> Callable[[Episode], float]:
+    """The measure "avoidable minutes in this zone, hour or segment"."""
+
+    def measure(episode: Episode) -> float:
+        orders, minutes = episode.details[kind]
+        return float(minutes[member] / orders[member]) if orders[member] else math.nan
+
+    return measure

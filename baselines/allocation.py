@@ -1,4 +1,4 @@
-"""Dynamic programming: the best policy, and any policy's exact return."""
+"""Baselines for `CourierAllocation-v0`: two rules, the best policy, and any policy's exact return."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,12 +8,38 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from courier_gym import Agent, NotAvailableError, ZoneObservation, ZoneScenario
+from courier_gym import Agent, AgentSpec, NotAvailableError, ZoneObservation, ZoneScenario
+from courier_gym.toolkit import worth_of_trips
 
 Array = NDArray[Any]
 MOST_STATES = 100_000_000  # the policy takes a byte for each
 MOST_IN_A_STEP = 30_000_000  # values of states and actions that are held at once, 8 bytes each
 _TIE = 1e-9
+# From a day, a step and the (positions, actions, queues) values of actions, to the values of states.
+Decide = Callable[[int, int, Array], Array]
+_ENVS = ("CourierAllocation-v0",)
+
+
+class Greedy:
+    """The busier zone, ties to the first."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        self._zones = len(env.get_wrapper_attr("travel"))
+
+    def act(self, obs: Any, info: dict[str, Any]) -> int:
+        return int(obs[: self._zones].argmax())
+
+
+class WorthTheTrip:
+    """The zone whose waiting and forecast orders are worth most for each step that it takes to serve one."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        if not env.get_wrapper_attr("has_clock"):
+            raise NotAvailableError("worth-the-trip needs a scenario with travel; without it, it is greedy.")
+        self._env = env.unwrapped
+
+    def act(self, obs: Any, info: dict[str, Any]) -> int:
+        return int(worth_of_trips(self._env, obs).argmax())
 
 
 class Optimal:
@@ -84,10 +110,6 @@ def exact_return(env: gym.Env[Any, Any], agent: Agent) -> float:
     return _mean_over_days(scenario, follow)
 
 
-# From a day, a step and the (positions, actions, queues) values of actions, to the values of states.
-Decide = Callable[[int, int, Array], Array]
-
-
 def _mean_over_days(scenario: ZoneScenario, decide: Decide) -> float:
     return float(np.mean([_day_return(scenario, day, decide) for day in range(len(scenario.chances))]))
 
@@ -148,3 +170,12 @@ def _check_days_are_told_apart(scenario: ZoneScenario, context: Array) -> None:
         differ_later = np.logical_or.accumulate(differ[:, ::-1], axis=1)[:, ::-1]
         if (look_alike & differ_later).any():
             raise NotAvailableError("optimal must know the kind of day, and here the observation hides it.")
+
+
+AGENTS = (
+    AgentSpec("greedy", _ENVS, Greedy, summary="the busiest zone"),
+    AgentSpec(
+        "worth-the-trip", _ENVS, WorthTheTrip, summary="the zone with most to gain for each step of travel"
+    ),
+    AgentSpec("optimal", _ENVS, Optimal, summary="dynamic programming, where the states fit in memory"),
+)

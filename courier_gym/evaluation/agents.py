@@ -1,4 +1,4 @@
-"""Who stands in a league table, and in which view each plays."""
+"""Which agents an evaluation compares, and in which view each plays."""
 
 import dataclasses
 import glob
@@ -15,7 +15,7 @@ from courier_gym.policies.registry import is_city, views_of_agents
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class AgentEntry:
     """One row of the table."""
 
     label: str
@@ -25,7 +25,7 @@ class Entrant:
     optional: bool = False  # not asked for by name, so left out where it cannot play
 
 
-def entrant(source: Any, env_id: str, label: str | None = None) -> Entrant:
+def agent_entry(source: Any, env_id: str, label: str | None = None) -> AgentEntry:
     """Besides what `make_agent` takes, `source` may end in `@ENV`, and may be a list or pattern of files."""
     source = os.fspath(source) if isinstance(source, os.PathLike) else source
     named, view = _without_view(source)
@@ -42,46 +42,48 @@ def entrant(source: Any, env_id: str, label: str | None = None) -> Entrant:
         raise CourierGymError(f"the agent {label!r} plays {view}, not {env_id}.")
     for one in sources:
         look_up(one, view)  # a misspelt name fails now, and not after the other agents have played
-    return Entrant(label, view, tuple(map(_absolute, sources)))
+    return AgentEntry(label, view, tuple(map(_absolute, sources)))
 
 
-def named_entrants(agents: Any, env_id: str) -> list[Entrant]:
+def named_agents(agents: Any, env_id: str) -> list[AgentEntry]:
     """`agents` is one source, a list of them, or a dict from label to source."""
     if isinstance(agents, Mapping):
-        return [entrant(source, env_id, str(label)) for label, source in agents.items()]
+        return [agent_entry(source, env_id, str(label)) for label, source in agents.items()]
     several = isinstance(agents, Iterable) and not isinstance(agents, str) and not hasattr(agents, "act")
-    found: list[Entrant] = []
+    found: list[AgentEntry] = []
     for source in agents if several else [agents]:
-        first = new = entrant(source, env_id)
+        first = new = agent_entry(source, env_id)
         while any(other.label == new.label for other in found):
             new = dataclasses.replace(first, label=f"{first.label} ({new.copy + 2})", copy=new.copy + 1)
         found.append(new)
     return found
 
 
-def built_in_entrants(env_id: str) -> list[Entrant]:
-    return [Entrant(name, view, (name,), optional=True) for name, view in views_of_agents(env_id).items()]
+def built_in_agents(env_id: str) -> list[AgentEntry]:
+    return [AgentEntry(name, view, (name,), optional=True) for name, view in views_of_agents(env_id).items()]
 
 
-def with_incumbent(entrants: list[Entrant], against: Any, env_id: str) -> tuple[list[Entrant], str | None]:
-    """The entrants with the incumbent among them, and its label."""
+def with_incumbent(
+    entries: list[AgentEntry], against: Any, env_id: str
+) -> tuple[list[AgentEntry], str | None]:
+    """The entries with the incumbent among them, and its label."""
     if against is None:
-        return entrants, None
-    for index, one in enumerate(entrants):
+        return entries, None
+    for index, one in enumerate(entries):
         if (
             one.label == name_of(against)
             if isinstance(against, str | os.PathLike)
             else one.sources[0] is against
         ):
             return [
-                *entrants[:index],
+                *entries[:index],
                 dataclasses.replace(one, optional=False),
-                *entrants[index + 1 :],
+                *entries[index + 1 :],
             ], one.label
-    incumbent = entrant(against, env_id)
-    if any(one.label == incumbent.label for one in entrants):
+    incumbent = agent_entry(against, env_id)
+    if any(one.label == incumbent.label for one in entries):
         incumbent = dataclasses.replace(incumbent, label=f"{incumbent.label} (incumbent)")
-    return [*entrants, incumbent], incumbent.label
+    return [*entries, incumbent], incumbent.label
 
 
 def _without_view(source: Any) -> tuple[Any, str | None]:
