@@ -17,7 +17,7 @@ from typing import Any
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError, NotAvailableError
 from courier_gym.evaluation.agents import AgentEntry
-from courier_gym.evaluation.playing import Episode, Player, episode_seeds, service_counts
+from courier_gym.evaluation.playing import Episode, Player, episode_seeds, service_counts, with_loaded
 from courier_gym.evaluation.shadow import play_in_shadow
 from courier_gym.parameters import check_number
 from courier_gym.policies.loading import is_built_in
@@ -61,10 +61,6 @@ def cases_of(env_id: str, scenarios: Any, sweep: Mapping[str, Any], env_kwargs: 
     combinations = _combinations(sweep, env_kwargs, MOST_CASES // len(sources))
     groups = [_cases_of_scenario(env_id, source, combinations, env_kwargs) for source in sources]
     return _told_apart(groups, sources)
-
-
-def with_loaded(env_kwargs: dict[str, Any], loaded: Any) -> dict[str, Any]:
-    return env_kwargs if loaded is None else {**env_kwargs, "scenario": loaded}
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:

@@ -14,7 +14,6 @@ import numpy as np
 
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.jobs import with_loaded
 from courier_gym.policies.guard import Guard
 from courier_gym.policies.loading import describe, is_built_in, make_agent, name_of
 from courier_gym.scenarios.day import HOURS
@@ -124,6 +123,10 @@ class Player:
         return CourierGymError(
             f"the agent {self.label!r} failed {when} of the episode with seed {seed}: {describe(error)}"
         )
+
+
+def with_loaded(env_kwargs: dict[str, Any], loaded: Any) -> dict[str, Any]:
+    return env_kwargs if loaded is None else {**env_kwargs, "scenario": loaded}
 
 
 def episode_seeds(seed: int, count: int) -> range:
