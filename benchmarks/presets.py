@@ -2,25 +2,27 @@
 
 Maps and orders are invented. Their shapes are measured on the full-size Grubhub days 2 to 4: demand by hour,
 distances, preparation times, restaurants' popularity, speed, and orders per courier-hour.
+`downtown` takes its distances, preparation, speed, declines and promise from figures of dense delivery.
 """
 
 import dataclasses
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from common import Rows, data_folder, destination, table
+from common import Rows, data_folder, destination, table, task
 
 import courier_gym
 from courier_gym import storage
 from courier_gym.arrays import Array
 from courier_gym.draws import first_key
 from courier_gym.fitting.one_courier import choose_one_courier
-from courier_gym.models import DemandModel, demand_profile, find_zones, fit_delivery_time
-from courier_gym.scenarios.city import TYPICAL_ORDER, City, CityMap, Demand, Segments, promise_features
-from courier_gym.scenarios.day import HOURS, QUARTERS, SHIFT
+from courier_gym.models import DemandModel, demand_profile, fit_delivery_time
+from courier_gym.scenarios.city import City, promise_features
+from courier_gym.scenarios.day import HOURS, QUARTERS
 from courier_gym.scenarios.dealing import Dealer
-from courier_gym.scenarios.loading import PRESET_FOLDER
+from courier_gym.scenarios.loading import CITY_PRESETS, PRESET_FOLDER
 from courier_gym.scenarios.rules import Rules, WhatIf
+from courier_gym.scenarios.synthetic import Blueprint, Grid, Vehicle, invent_city, linear_promise
 from courier_gym.sim.records import order_table
 from courier_gym.sim.simulation import play_day
 
@@ -35,8 +37,9 @@ EVERYTHING = Rules(
     pickup_limit=True,
     max_pickup_km=8,
 )
-# Assumed: roads are slowest at the morning and evening commutes.
-SLOWDOWN = np.interp(np.arange(HOURS), [5, 8, 10, 15, 17.5, 21], [0.9, 1.1, 1.0, 1.0, 1.1, 0.9])
+DOWNTOWN_SHIFTS = 480
+RIVER_SHIFTS = 270
+DOWNTOWN_SPEED = 213  # metres a minute: 12.8 km/h
 
 
 @dataclass(frozen=True)
@@ -48,20 +51,6 @@ class Shapes:
     speed: float
     usual_load: float  # orders per courier-hour, over the three days
     heaviest_load: float
-
-
-@dataclass(frozen=True)
-class Plan:
-    orders: int
-    restaurants: int
-    zones: int
-    radius: float  # standard deviation of restaurants' positions, metres
-    load: float  # orders per courier-hour
-    shift_hours: tuple[int, ...] = (2, 3, 3, 4)
-    history_days: int = 200
-    rules: Rules = EVERYTHING
-    what_if: WhatIf = field(default_factory=WhatIf)
-    demand: dict[str, float] = field(default_factory=dict)
 
 
 def measure() -> Shapes:
@@ -87,64 +76,15 @@ def measure() -> Shapes:
     )
 
 
-def like(values: Array, count: int, rng: np.random.Generator) -> Array:
-    """Draws from the gamma distribution with the mean and variance of `values`."""
-    return rng.gamma(values.mean() ** 2 / values.var(), values.var() / values.mean(), count)
-
-
-def invent_city(name: str, plan: Plan, shapes: Shapes) -> City:
-    rng = np.random.default_rng(plan.restaurants)  # presets of one size share a map
-    streets = rng.normal(0, plan.radius, (max(plan.restaurants // 8, 3), 2))
-    points = streets[rng.integers(len(streets), size=plan.restaurants)]
-    points = (points + rng.normal(0, 350, points.shape)).round()
-    popularity = rng.lognormal(0, shapes.popularity_spread, plan.restaurants)
-    zones = find_zones(points, plan.zones, popularity)
-    city_map = CityMap(points, zones.of_points, zones.hubs, SLOWDOWN)
-
-    # Assumed: a quarter of the zones serve offices, which order more at lunch and mind waiting more.
-    offices = (rng.permutation(len(zones.hubs)) % 4 == 0).astype(np.int64)
-    segments = Segments(("homes", "offices"), np.array([1.0, 1.5]), offices, np.array([1.0, 0.7]))
-    lunch = np.exp(-0.5 * ((np.arange(QUARTERS) / 4 - 12.5) / 1.5) ** 2)
-    shares = np.bincount(zones.of_points, popularity) * (1 + np.outer(2 * lunch - 0.4, offices))
-    rates = plan.orders * shapes.by_quarter[:, None] * shares / shares.sum(axis=1, keepdims=True)
-
-    typical = np.zeros(min(20 * plan.orders, 40_000), TYPICAL_ORDER)
-    typical["restaurant"] = rng.choice(plan.restaurants, len(typical), p=popularity / popularity.sum())
-    offsets = like(shapes.metres, len(typical), rng) * np.exp(2j * np.pi * rng.random(len(typical)))
-    typical["x"], typical["y"] = np.add(points[typical["restaurant"]].T, [offsets.real, offsets.imag]).round()
-    typical["prep"] = like(shapes.prep, len(typical), rng).round()
-    typical["segment"] = offices[zones.of_points[typical["restaurant"]]]
-
-    demand = Demand(rates[None].astype(np.float32).astype(float), typical, **plan.demand)
-    roster = invent_roster(plan, shapes, typical, rng)
-    model = DemandModel.without_history(len(zones.hubs))
-    return City(
-        name, city_map, model, demand, (roster,), segments=segments, rules=plan.rules, what_if=plan.what_if
-    )
-
-
-def invent_roster(plan: Plan, shapes: Shapes, typical: Array, rng: np.random.Generator) -> Array:
-    """Each shift in turn takes the hours in which there are fewest couriers for the work."""
-    shifts = np.zeros(round(plan.orders / plan.load / np.mean(plan.shift_hours)), SHIFT)
-    # An order needs a courier at some time in the hour after it is placed.
-    work = np.max([np.roll(np.pad(shapes.by_quarter, (0, 4)), lag) for lag in range(5)], axis=0)
-    on_duty = np.zeros_like(work)
-    for row in range(len(shifts)):
-        length = 4 * plan.shift_hours[row % len(plan.shift_hours)]
-        start = np.convolve((work / (on_duty + 0.25)) ** 4, np.ones(length), "valid").argmax()
-        on_duty[start : start + length] += 1
-        shifts["on"][row], shifts["off"][row] = 15 * start, 15 * (start + length)
-    homes = rng.choice(typical, len(shifts))
-    shifts["x"], shifts["y"], shifts["speed"], shifts["capacity"] = homes["x"], homes["y"], shapes.speed, 3
-    return shifts[np.argsort(shifts["on"], kind="stable")]
-
-
 def with_models(city: City, history_days: int) -> City:
     """Fit the forecast on generated days, and then the promise on those days under earliest pickup."""
     keys = [first_key(HISTORY_SEED, "train") + number for number in range(history_days)]
     dealer = Dealer(city, "train")
     counts = np.array([city.map.count_orders(dealer.deal(key, 0).orders) for key in keys])
     city = dataclasses.replace(city, demand_model=DemandModel(demand_profile(counts)))
+    if city.name == "downtown":  # its source gives the promise: 37.8 minutes on average
+        promise = linear_promise(DOWNTOWN_SPEED, city.rules, slack=10.4)
+        return dataclasses.replace(city, promise_model=promise)
 
     dealer, tables = Dealer(city, "train"), []
     for key in keys:
@@ -159,38 +99,104 @@ def with_models(city: City, history_days: int) -> City:
         *(["rain"] if table["rain"].std() > 1e-9 else []),
     ]
     promise = fit_delivery_time(table, "minutes", features, candidates=("linear",)).model
-    city = dataclasses.replace(city, promise_model=promise)
-    return dataclasses.replace(city, one_courier=choose_one_courier(city).one_courier)
+    return dataclasses.replace(city, promise_model=promise)
 
 
-def plans(shapes: Shapes) -> dict[str, Plan]:
-    usual = Plan(orders=1000, restaurants=160, zones=24, radius=2000, load=shapes.usual_load)
+def blueprint(
+    shapes: Shapes, orders: int, load: float, shift_hours: tuple[int, ...] = (2, 3, 3, 4), **others
+) -> Blueprint:
+    """A city with Grubhub's shapes, and `load` orders per courier-hour."""
+    return Blueprint(
+        orders,
+        shapes.by_quarter,
+        (shapes.metres.mean(), shapes.metres.std()),
+        (shapes.prep.mean(), shapes.prep.std()),
+        shifts=round(orders / load / np.mean(shift_hours)),
+        vehicles=(Vehicle("any", shapes.speed, 3),),
+        rules=EVERYTHING,
+        popularity_spread=shapes.popularity_spread,
+        shift_hours=shift_hours,
+        typical_orders=min(20 * orders, 40_000),
+        **others,
+    )
+
+
+def blueprints(shapes: Shapes) -> dict[str, Blueprint]:
+    usual = blueprint(shapes, 1000, shapes.usual_load, restaurants=160, zones=24, radius=2000)
     stormy = dataclasses.replace(EVERYTHING, travel_noise=0.2, decline_share=0.06)
+    # With these service times, 3 minutes and the trip, rounded up, pass between a pickup and its drop-off.
+    dense = dataclasses.replace(
+        EVERYTHING, stacking=True, pickup_minutes=2, dropoff_minutes=3, target_minutes=38, decline_share=0.12
+    )
     return {
-        "tiny": Plan(orders=50, restaurants=10, zones=4, radius=1200, load=1.0),
+        "tiny": blueprint(shapes, 50, 1.0, restaurants=10, zones=4, radius=1200),
         "dinner-rush": usual,
-        "shortage": dataclasses.replace(usual, load=shapes.heaviest_load),
+        "shortage": blueprint(shapes, 1000, shapes.heaviest_load, restaurants=160, zones=24, radius=2000),
         "storm": dataclasses.replace(usual, rules=stormy, what_if=WhatIf(rain=0.8)),
-        "metropolis": Plan(
-            orders=100_000,
+        "downtown": dataclasses.replace(
+            usual,
+            orders=5000,
+            shifts=DOWNTOWN_SHIFTS,
+            trip_metres=(1360, 780),  # a median of 1.2 km, and 2.4 at the 90th percentile
+            prep_minutes=(18.6, 6.3),  # 11, 18 and 27 at the 10th, 50th and 90th
+            vehicles=(Vehicle("motorbike", DOWNTOWN_SPEED, 8),),
+            rules=dense,
+            restaurants=300,
+            radius=1000,
+            cluster_size=25,
+            cluster_metres=130,  # two restaurants of a cluster are a median 220 m apart
+        ),
+        "river": dataclasses.replace(
+            usual,
+            orders=1200,
+            shifts=RIVER_SHIFTS,
+            trip_metres=(1700, 900),
+            vehicles=(Vehicle("bicycle", 250, 2, 0.4), Vehicle("motorbike", 350, 3, 0.6)),
+            restaurants=180,
+            radius=1300,
+            cluster_metres=300,
+            grid=Grid(block_metres=250, doors=800, one_way=0.4, missing=0.1, bridges=3),
+        ),
+        "metropolis": blueprint(
+            shapes,
+            100_000,
+            2.0,
+            shift_hours=(4, 5, 6, 5),
             restaurants=6000,
             zones=256,
             radius=8000,
-            load=2.0,
-            shift_hours=(4, 5, 6, 5),
-            history_days=8,
             demand={"day_spread": 0.01, "zone_spread": 0.1, "rain_chance": 0.0},
         ),
     }
 
 
+def write_preset(name: str, plan: Blueprint) -> None:
+    rng = np.random.default_rng(plan.restaurants)  # presets of one size share a map
+    city = with_models(invent_city(name, plan, rng), history_days=min(200, int(800_000 // plan.orders)))
+    # The table of a city with streets is measured again when it is loaded.
+    travel = dataclasses.replace(city.map.travel, table=city.map.travel.table[:, :0, :0])
+    city = dataclasses.replace(
+        city,
+        map=dataclasses.replace(city.map, travel=travel),
+        one_courier=choose_one_courier(city).one_courier,
+    )
+    storage.save(city, destination(PRESET_FOLDER / f"{name}.npz"))
+
+
+@task
+def build_presets() -> None:
+    """Build the city presets whose files are missing. Delete one to have it built again."""
+    for name, plan in blueprints(measure()).items():
+        if not destination(PRESET_FOLDER / f"{name}.npz").exists():
+            write_preset(name, plan)
+
+
 @table
 def presets() -> Rows:
-    """Rebuild the city presets that ship, and list them."""
-    shapes, rows = measure(), []
-    for name, plan in plans(shapes).items():
-        city = with_models(invent_city(name, plan, shapes), plan.history_days)
-        storage.save(city, destination(PRESET_FOLDER / f"{name}.npz"))
+    """List the city presets."""
+    rows = []
+    for name in CITY_PRESETS:
+        city = courier_gym.load_scenario(name)
         orders = city.demand_model.profile.sum()
         hours = (city.rosters[0]["off"] - city.rosters[0]["on"]).sum() / 60
         rows.append(
@@ -199,7 +205,7 @@ def presets() -> Rows:
                 "Orders a day": f"{orders:,.0f}",
                 "Shifts": f"{len(city.rosters[0]):,}",
                 "Orders per courier-hour": f"{orders / hours:.2f}",
-                "Restaurants": f"{plan.restaurants:,}",
+                "Restaurants": f"{len(city.map.restaurants):,}",
                 "Zones": city.map.zone_count,
             }
         )

@@ -39,6 +39,7 @@ from .scenarios.rules import Costs as Costs
 from .scenarios.rules import OneCourier as OneCourier
 from .scenarios.rules import Rules as Rules
 from .scenarios.rules import WhatIf as WhatIf
+from .scenarios.synthetic import random_city as random_city
 from .scenarios.travel import Travel as Travel
 from .scenarios.zones import ZoneObservation as ZoneObservation
 from .scenarios.zones import ZoneRules as ZoneRules

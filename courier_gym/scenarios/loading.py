@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from os import PathLike
 
 CITY_FILE = "city.npz"
-CITY_PRESETS = ("tiny", "dinner-rush", "shortage", "storm", "metropolis")
+CITY_PRESETS = ("tiny", "dinner-rush", "shortage", "storm", "downtown", "river", "metropolis")
 PRESET_FOLDER = Path(__file__).with_name("presets")
 
 

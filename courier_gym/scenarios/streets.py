@@ -62,7 +62,7 @@ class Streets:
         )
 
 
-class Network:
+class VehicleNetwork:
     """The largest part of the streets in which a vehicle can get from anywhere to anywhere."""
 
     def __init__(self, streets: Streets, vehicle: str) -> None:
@@ -95,10 +95,15 @@ class Network:
         best = np.arange(len(points)), gaps.argmin(axis=1)
         return tried[best], shares[best], gaps[best]
 
+    def snapped(self, points: Array) -> Array:
+        """The nearest spot on a street to each point."""
+        rows, shares, _ = self.nearest(points)
+        return _along(self._streets.lines()[rows], shares)
+
     def joined(self, points: Array) -> "Router":
         """The network, with a node where each point meets its nearest segment."""
         streets = self._streets
-        rows, shares, gaps = self.nearest(points)
+        rows, shares, _ = self.nearest(points)
         entries = streets.segments[rows, shares.round().astype(np.int64)].astype(np.int64)
         midway = np.minimum(shares, 1 - shares) * streets.lengths()[rows] > _CORNER_METRES
         cuts, cut_of = np.unique(np.column_stack([rows, shares])[midway], axis=0, return_inverse=True)
@@ -117,6 +122,7 @@ class Network:
         links = owners[1:] == owners[:-1]
         pieces = np.column_stack([chain[:-1], chain[1:]])[links]
         arcs = _arcs(nodes, pieces, self._access[owners[1:][links]])
+        gaps = np.linalg.norm(points - nodes[entries], axis=1)
         return Router(nodes, _matrix(*arcs, len(nodes)), entries, gaps)
 
 

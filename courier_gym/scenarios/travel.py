@@ -15,10 +15,11 @@ from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.jit import inlined, kernel
 from courier_gym.parameters import check_number
-from courier_gym.scenarios.streets import VEHICLES, Network, Router, Streets
+from courier_gym.scenarios.streets import VEHICLES, Router, Streets, VehicleNetwork
 
 OFF_TABLE = -1  # the place of a point that has none within reach
 EARTH_METRES = 6_371_000
+MOST_VEHICLES = 8
 MOST_PLACES = 10_000  # a table of 400 MB for each vehicle
 USUAL_REACH = 300.0  # metres; also the farthest that a place lies from a street
 
@@ -26,22 +27,25 @@ _TRIP_METRES = (500, 3000)  # the straight lines on which a detour is measured
 _MARGIN_METRES = 10_000  # streets farther than this beyond all points are dropped
 _SAME_DOOR_METRES = 10
 _CENTRING_PASSES = 5
+_ROWS_AT_ONCE = 256
 
 
 class Distances(NamedTuple):
     """A city's travel as compiled code reads it: pass `travel.distances` to a kernel.
 
     Attributes:
-        table: (vehicles, to, from) metres, so that all trips to one place lie side by side.
+        table: Metres, flattened from (vehicles, to, from), so that all trips to one place lie side by side.
         by_east: (places, 3) each place's x, y and row, sorted by x.
         reach: Metres from a point to its place, at most.
         detour: Multiplies the straight line where the table does not apply.
+        least_detour: No trip is shorter than this times the straight line between its places.
     """
 
     table: Array
     by_east: Array
     reach: float
     detour: float
+    least_detour: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +76,14 @@ class Travel:
         """The same for kernels, which pass it to `trip_metres`."""
         rows = np.argsort(self.places[:, 0], kind="stable")
         by_east = np.ascontiguousarray(np.column_stack([self.places[rows], rows]), float)
-        table = np.ascontiguousarray(self.table.transpose(0, 2, 1), np.float32)
-        return Distances(table, by_east, float(self.reach), float(self.detour))
+        table = np.ascontiguousarray(self.table.transpose(0, 2, 1), np.float32).ravel()
+        least = float(self.detour)
+        for start in range(0, len(self.places), _ROWS_AT_ONCE):
+            some = slice(start, start + _ROWS_AT_ONCE)
+            straight = np.hypot(*(np.subtract.outer(axis[some], axis) for axis in self.places.T))
+            shortest = self.table[:, some].min(axis=0).astype(np.float32)
+            least = float(np.min(shortest[straight > 0] / straight[straight > 0], initial=least))
+        return Distances(table, by_east, float(self.reach), float(self.detour), least)
 
     def locate(self, points: Any) -> Array:
         """Each point's row of `places`, or -1 where none is within reach.
@@ -141,7 +151,7 @@ def street_travel(
     low, high = doors.min(axis=0) - _MARGIN_METRES, doors.max(axis=0) + _MARGIN_METRES
     lines = streets.lines()
     near = streets.only(((lines.max(axis=1) >= low) & (lines.min(axis=1) <= high)).all(axis=1))
-    networks = [Network(near, name) for name in vehicles if len(near.segments)]
+    networks = [VehicleNetwork(near, name) for name in vehicles if len(near.segments)]
     served = np.any([network.nearest(doors)[2] <= USUAL_REACH for network in networks], axis=0)
     if not served.any():
         km = np.linalg.norm(np.median(streets.nodes, axis=0) - np.median(doors, axis=0)) / 1000
@@ -211,7 +221,7 @@ def _places(doors: Array, weights: Array, count: int) -> tuple[Array, float]:
 @functools.lru_cache(len(VEHICLES))
 def _router(travel: Travel, vehicle: int) -> Router:
     assert travel.streets is not None
-    return Network(travel.streets, travel.vehicles[vehicle]).joined(travel.places)
+    return VehicleNetwork(travel.streets, travel.vehicles[vehicle]).joined(travel.places)
 
 
 @functools.lru_cache(4096)
@@ -245,7 +255,8 @@ def trip_metres(
         end: The x, y and place at which it ends.
     """
     if _is_listed(start[2], end[2]):
-        return float(distances.table[vehicle, end[2], start[2]])
+        count = len(distances.by_east)
+        return float(distances.table[(vehicle * count + end[2]) * count + start[2]])
     return metres_between(start[0], start[1], end[0], end[1]) * distances.detour
 
 
