@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -8,13 +9,31 @@ import pytest
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
+NO_TORCH = "this needs PyTorch: install the extra [test-torch]"
+
+
+def pytest_collection_modifyitems(config, items):
+    """`-m torch` asks for those tests by name, so it never skips them. CI runs them that way."""
+    if not config.option.markexpr and not all(map(importlib.util.find_spec, ("sb3_contrib", "torchrl"))):
+        for item in items:
+            if item.get_closest_marker("torch"):
+                item.add_marker(pytest.mark.skip(NO_TORCH))
+
+
+def without_skips_in_ci(report):
+    if report.skipped and os.environ.get("CI") and NO_TORCH not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"no test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return without_skips_in_ci((yield))
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    report = yield
-    if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"no test may skip in CI: {report.longrepr}"
-    return report
+    return without_skips_in_ci((yield))
 
 
 @pytest.fixture(scope="session")
