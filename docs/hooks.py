@@ -103,11 +103,15 @@ def linked_files():
     )
 
 
+def entry(module, name):
+    thing = getattr(importlib.import_module(module), name)
+    members = ", ".join(f"`{member}`" for member in getattr(thing, "__members__", ()))
+    return f"::: {module}.{name}\n\n" + f"In order: {members}.\n\n" * bool(members)
+
+
 def entries(module, names):
     """Functions come before the types that they return."""
-    ordered = sorted(names, key=lambda name: (name[0].isupper(), name))
-    every_member = "    options: {show_if_no_docstring: true}\n"
-    return "".join(f"::: {module}.{name}\n{every_member * name.endswith('Column')}\n" for name in ordered)
+    return "".join(entry(module, name) for name in sorted(names, key=lambda name: (name[0].isupper(), name)))
 
 
 def reference_pages():
@@ -119,7 +123,7 @@ def reference_pages():
         for subject, names in by_subject.items()
     }
     pages["Environments"] += "`gym.make` and `gym.make_vec` build the classes below.\n\n" + "".join(
-        f"::: {entry_point.replace(':', '.')}\n\n"
+        entry(*entry_point.split(":"))
         for spec in map(gym.spec, ENVS)
         for entry_point in (spec.entry_point, spec.vector_entry_point)
         if entry_point

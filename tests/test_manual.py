@@ -119,7 +119,7 @@ def test_ci_runs_the_readmes_test_commands():
 
 
 def test_each_benchmark_has_a_name_of_its_own_and_each_table_a_block(common):
-    benchmarks = runpy.run_path(BENCHMARKS / "run.py")["find_benchmarks"]()
+    benchmarks = runpy.run_path(str(BENCHMARKS / "run.py"))["find_benchmarks"]()
     assert len({one.name for one in benchmarks}) == len(benchmarks)
     shown = [block[2] for page in PAGES for block in common.TABLE_BLOCK.finditer(page.read_text())]
     assert sorted(shown) == sorted(one.name for one in benchmarks if one.kind == "table")
@@ -133,7 +133,7 @@ def test_each_benchmark_has_a_name_of_its_own_and_each_table_a_block(common):
     ],
 )
 def test_benchmarks_find_what_they_import(script, needs, common):
-    assert runpy.run_path(script)["__doc__"]
+    assert runpy.run_path(str(script))["__doc__"]
 
 
 def test_a_benchmark_with_out_changes_nothing_in_the_checkout(common, tmp_path, monkeypatch):
@@ -148,6 +148,11 @@ def test_each_result_is_shown_as_it_was_measured(common):
     assert [page for page, text in texts.items() if common.with_current_tables(text) != text] == []
     shown = {block[2] for text in texts.values() for block in common.TABLE_BLOCK.finditer(text)}
     assert shown >= {path.stem for path in common.RESULTS.glob("*.json")}
+
+
+def test_every_page_is_in_the_sites_navigation():
+    listed = re.findall(r"^ +- (?:.*: )?(\S+\.md)$", (ROOT / "mkdocs.yml").read_text(), re.MULTILINE)
+    assert {page_name(page).removeprefix("docs/") for page in PAGES[1:]} <= set(listed)
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
