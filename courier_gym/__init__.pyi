@@ -16,11 +16,11 @@ from .evaluation.results import FleetRange as FleetRange
 from .evaluation.results import Result as Result
 from .evaluation.shadow import Shadow as Shadow
 from .evaluation.statistics import Estimate as Estimate
-from .fitting.fit import fit as fit
-from .fitting.fitted_city import FittedCity as FittedCity
+from .fitting.city import FittedCity as FittedCity
 from .fitting.simulated_log import simulate_log as simulate_log
-from .operations.check import check as check
-from .operations.checked import Checked as Checked
+from .operations.monitoring import CheckResult as CheckResult
+from .operations.monitoring import check as check
+from .pipeline import fit as fit
 from .policies.agent import Agent as Agent
 from .policies.agent import AgentSpec as AgentSpec
 from .policies.agent import Training as Training

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 
@@ -19,6 +20,11 @@ def text_table(rows: Sequence[Mapping[str, object]], left: Collection[str] = ())
             [cell.ljust(width) if not index or name in left else cell.rjust(width) for cell in cells]
         )
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def decimal(value: float, digits: int = 3) -> str:
+    """So many significant digits, never with an exponent: 2,740 or 0.0000125."""
+    return f"{Decimal(f'{value:.{digits}g}'):,f}"
 
 
 def json_text(value: Any) -> str:

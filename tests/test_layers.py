@@ -19,10 +19,11 @@ LAYERS = [
     {"envs"},
     {"policies"},
     {"evaluation"},
-    {"fitting", "operations"},
+    {"fitting"},
+    {"operations"},
     {"render"},
     {"reports"},
-    {"feedback"},
+    {"feedback", "pipeline"},
     {"cli", "couriers_v0", "toolkit", "__init__", "__main__"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
@@ -46,7 +47,7 @@ def test_each_layer_imports_only_from_those_below():
     for path in (ROOT / "courier_gym").rglob("*.py"):
         own = RANK[path.relative_to(ROOT / "courier_gym").parts[0].removesuffix(".py")]
         # A picture or a page is loaded only when it is asked for.
-        for name in imports(path, but_not_in=("render", "write_folder")):
+        for name in imports(path, but_not_in=("render",)):
             package, _, rest = name.partition(".")
             if package in ("courier_agents", "courier_baselines") or (
                 package == "courier_gym" and RANK.get(rest.partition(".")[0], len(LAYERS)) > own

@@ -1,1 +1,1 @@
-"""From an order log to a city, and checks of that city against newer orders."""
+"""From an order log to a city: reading, estimation and validation."""

@@ -1,4 +1,4 @@
-"""Values that a log does not state, set so that the simulation matches its latest fitted days."""
+"""Values that a log does not state, set so that a replay of its latest fitted days matches it."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,19 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from courier_gym.arrays import Array
-from courier_gym.fitting.estimates import FEWEST_TO_MEASURE, Estimate
-from courier_gym.fitting.history import History
-from courier_gym.fitting.kitchens import LEAST_MEAN, Kitchens
-from courier_gym.fitting.replays import (
-    Outcomes,
-    latest_days,
-    logged_outcomes,
-    simulated_outcomes,
-    with_column,
-)
+from courier_gym.fitting.days import with_columns
+from courier_gym.fitting.history import FEWEST_TO_MEASURE, Evidence, FittedValue, History
+from courier_gym.fitting.travel import TravelFit
 from courier_gym.parameters import with_settings
 from courier_gym.scenarios.city import City
+from courier_gym.scenarios.day import HOURS, Day, no_names
+from courier_gym.sim.records import order_table
+from courier_gym.sim.simulation import play_day
 
+_LEAST_PREP = 5.0  # minutes; a fleet so small that kitchens would have to be faster does not fit the log
+_SHAPE = 8  # of the gamma distribution, which leans a little to the right
+_HOUR_PRIOR_ORDERS = 100
 _DAYS = 7  # the level drifts, and a week holds each weekday once
 _ORDERS = 10_000
 _CORRECTIONS = 4
@@ -27,6 +26,128 @@ _CLOSE_ENOUGH = 0.01
 _TOLERANCE = 0.05
 _MOST_LOST = 0.02
 _PATIENCES = (2, 5, 10, 20, 40, 80, 160, 600)
+
+
+@dataclass(frozen=True, eq=False)
+class Kitchens:
+    """Preparation times: the log's own where it has them, and drawn ones elsewhere."""
+
+    logged: Array  # (orders,) minutes until the food was ready, NaN where the log does not say
+    quotes: Array  # (orders,) minutes that agents are told; NaN where they are told the truth
+    draws: Array  # (orders,) with mean 0 and spread 1, from no order's outcome
+    hour_effect: Array  # (orders,) minutes that the hour adds
+    measured: bool
+    mean: float = 16.0
+    spread: float = 8.0
+
+    def cook(self, day: Day, rows: slice) -> Day:
+        """The day with its ready times. `rows` are its orders in the log."""
+        drawn = np.maximum(self.mean + self.hour_effect[rows] + self.spread * self.draws[rows], 1)
+        actual = np.rint(np.where(np.isnan(self.logged[rows]), drawn, self.logged[rows]))
+        quoted = np.where(np.isnan(self.quotes[rows]), actual, np.rint(self.quotes[rows]))
+        return with_columns(day, ready=day.orders["placed"] + quoted, lateness=actual - quoted)
+
+    def values(self, history: History, *, calibrated: bool) -> list[FittedValue]:
+        source: Evidence = ("assumed", "too few ready or delivery times")
+        if self.measured and history.has("ready"):
+            source = ("measured", "from ready times")
+        elif self.measured:
+            source = ("estimated", "the quote, or the pickup if that came first")
+        elif calibrated:
+            source = ("estimated", "to match the latest fitted days' delivery times")
+        values = [FittedValue("preparation", f"{self.mean:.1f} min, spread {self.spread:.1f}", *source)]
+        late = (history.column("ready") - history.column("quoted_prep"))[: len(history.fitted)]
+        if len(late := late[np.isfinite(late)]):
+            value = f"{late.mean():+.1f} min, spread {late.std():.1f}"
+            values.append(
+                FittedValue("lateness", value, "measured", "ready times minus the quotes that agents see")
+            )
+        return values
+
+
+def fit_kitchens(history: History, travel: TravelFit) -> Kitchens:
+    count, fitted = len(history.orders), len(history.fitted)
+    enough = min(FEWEST_TO_MEASURE, fitted)
+    quotes, logged = history.column("quoted_prep"), history.prep_minutes
+    # Where only the quote is known, an earlier pickup shows that the food was ready by then.
+    pickups = history.column("picked_up")
+    logged = np.where(np.isnan(history.column("ready")) & (pickups < quotes), pickups, logged)
+    if history.has("quoted_prep", enough):  # an empty cell must not give the true time away
+        quotes = np.where(np.isnan(quotes), np.nanmedian(quotes[:fitted]), quotes)
+    draws = (np.random.default_rng(0).gamma(_SHAPE, size=count) - _SHAPE) / np.sqrt(_SHAPE)
+    if len(known := logged[:fitted][np.isfinite(logged[:fitted])]) >= enough:
+        return Kitchens(logged, quotes, draws, np.zeros(count), True, known.mean(), known.std())
+    return Kitchens(logged, quotes, draws, _hour_effects(history, travel)[history.orders["hour"]], False)
+
+
+def _hour_effects(history: History, travel: TravelFit) -> Array:
+    """How much longer than usual an hour's orders take, travel aside."""
+    orders = history.fitted
+    waits = history.delivery_minutes[: len(orders)] - 1000 * orders["distance_km"] / travel.speed
+    by_hour = (waits - waits.mean()).groupby(orders["hour"]).agg(["sum", "count"])
+    effects = by_hour["sum"] / (by_hour["count"] + _HOUR_PRIOR_ORDERS)
+    return np.asarray(effects.reindex(range(HOURS), fill_value=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What became of some orders, in a log or in the simulation."""
+
+    minutes: Array  # click-to-door of those with a delivery time
+    cancelled: float  # share; NaN for a log without outcomes
+    lost: float  # share that no courier collected in time
+
+    @property
+    def undelivered(self) -> float:
+        return self.cancelled + self.lost
+
+    @property
+    def mean(self) -> float:
+        return float(self.minutes.mean()) if len(self.minutes) else np.nan
+
+    @property
+    def p90(self) -> float:
+        return float(np.quantile(self.minutes, 0.9)) if len(self.minutes) else np.nan
+
+
+def latest_days(history: History, days: range, enough_orders: int) -> list[int]:
+    """The last of `days`, and those before it until they hold enough orders."""
+    end = history.starts[days[-1] + 1]
+    return [day for day in days if end - history.starts[day + 1] < enough_orders]
+
+
+def logged_outcomes(history: History, days: Sequence[int]) -> Outcomes:
+    rows = slice(history.starts[days[0]], history.starts[days[-1] + 1])
+    minutes, cancelled = history.delivery_minutes[rows], history.column("cancelled")[rows]
+    minutes = minutes[np.isfinite(minutes)]
+    known = len(minutes) or "cancelled" in history.orders
+    return Outcomes(minutes, float((cancelled == 1).mean()) if known else np.nan, 0.0)
+
+
+def simulated_outcomes(city: City, days: Sequence[Day], most_orders: int) -> Outcomes:
+    """Replay days under the earliest-pickup rule. Calibration and validation play through this alone.
+
+    A day with more than `most_orders` is played with a like share of its orders and of its shifts.
+    """
+    tables = [order_table(play_day(city, _thinned(day, most_orders), key)) for key, day in enumerate(days)]
+    outcome, minutes = (
+        np.concatenate([table[name] for table in tables]) for name in ("outcome", "click_to_door")
+    )
+    cancelled, lost = (float((outcome == end).mean()) for end in ("cancelled", "lost"))
+    return Outcomes(minutes[np.isfinite(minutes)], cancelled, lost)
+
+
+def _thinned(day: Day, most_orders: int) -> Day:
+    step = len(day.orders) / most_orders
+    if step <= 1:
+        return day
+    orders, shifts = (
+        rows[np.arange(0, len(rows) - 0.5, step).astype(int)]
+        for rows in (day.orders, np.sort(day.shifts, order="on", kind="stable"))
+    )
+    return dataclasses.replace(
+        day, orders=orders, shifts=shifts, order_names=no_names(), courier_names=no_names()
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +190,14 @@ class Calibrator:
             narrow = self.logged.p90 - played.p90 - short
             kitchens = dataclasses.replace(
                 kitchens,
-                mean=float(np.clip(kitchens.mean + short, LEAST_MEAN, 600)),
+                mean=float(np.clip(kitchens.mean + short, _LEAST_PREP, 600)),
                 spread=float(np.clip(kitchens.spread + 0.8 * narrow, 1, kitchens.mean)),
             )
             played = self._play(city, kitchens, shifts)
-        lost = max(played.lost - self.logged.cancelled, 0)
+        lost = max(played.lost - np.nan_to_num(self.logged.cancelled), 0)
         return Trial(kitchens, self._error(played), lost, played.mean > self.logged.mean)
 
-    def with_patience(self, city: City, kitchens: Kitchens) -> tuple[City, Estimate]:
+    def with_patience(self, city: City, kitchens: Kitchens) -> tuple[City, FittedValue]:
         """Turn cancellations on, with the patience that comes nearest to the log's share of them."""
         shifts = [city.days[day].shifts for day in self.days]
         cities = [
@@ -87,17 +208,15 @@ class Calibrator:
             key=lambda tried: abs(self._play(tried, kitchens, shifts).cancelled - self.logged.cancelled),
         )
         value = f"{city.rules.patience_minutes:g} min past the promise"
-        return city, Estimate(
+        return city, FittedValue(
             "patience", value, "estimated", f"{self.logged.cancelled:.1%} of orders were cancelled"
         )
 
     def _play(self, city: City, kitchens: Kitchens, shifts: Sequence[Array]) -> Outcomes:
-        days = []
-        for number, roster in zip(self.days, shifts, strict=True):
-            day = dataclasses.replace(city.days[number], shifts=roster)
-            days.append(
-                with_column(day, "ready", day.orders["placed"] + kitchens.minutes(self._history.rows(number)))
-            )
+        days = [
+            kitchens.cook(dataclasses.replace(city.days[number], shifts=roster), self._history.rows(number))
+            for number, roster in zip(self.days, shifts, strict=True)
+        ]
         return simulated_outcomes(city, days, _ORDERS)
 
     def _error(self, played: Outcomes) -> float:

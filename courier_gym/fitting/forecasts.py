@@ -1,4 +1,4 @@
-"""The supervised models of one log."""
+"""The supervised models of one log, and their features: what was known about each order at placement."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,17 @@ import numpy as np
 
 from courier_gym import models
 from courier_gym.arrays import Array
-from courier_gym.fitting.features import ALWAYS_KNOWN, delivery_minutes, known_at_placement, mostly_filled
 from courier_gym.fitting.history import History
 from courier_gym.models.outcomes import FEWEST_CASES, FEWEST_ROWS
 from courier_gym.models.selection import PARTS
+from courier_gym.scenarios.day import DAY_MINUTES
+
+ALWAYS_KNOWN = ("distance_km", "city_forecast")  # the simple model's features
+_FROM_THE_LOG = ("estimate", "quoted_prep", "items", "value", "rain", "temperature", "wind", "cloud")
+_NEVER_STILL = ("temperature", "wind")  # if one of these stops changing, its feed is stuck
+_STALE_MINUTES = 2 * DAY_MINUTES
+_RECENT_DELIVERIES = 30
+_LEAST_FILLED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +24,6 @@ class Forecasts:
     demand: models.Fitted[models.DemandModel]
     by_day: Array  # (days, QUARTERS, zones) each day's, from the days before it and its own past
     features: dict[str, Array]
-    parts: Array  # (orders,) "train", "calibration" or "test"
     delivery_time: models.Fitted[models.DeliveryTimeModel] | None
     estimate_mae: float | None  # of the log's own estimate, on the test part
     cancellation: models.Fitted[models.CancellationModel] | None
@@ -26,14 +32,13 @@ class Forecasts:
 def fit_forecasts(history: History) -> Forecasts:
     demand, by_day = _forecast_demand(history)
     features = known_at_placement(history, by_day)
-    parts = _parts(history)
-    minutes = delivery_minutes(history.orders)
+    parts = history.parts
+    minutes = history.delivery_minutes
     estimate_errors = np.abs(minutes - features.get("estimate", np.nan))[parts == "test"]
     return Forecasts(
         demand=demand,
         by_day=by_day,
         features=features,
-        parts=parts,
         delivery_time=fit_minutes(features, minutes, parts),
         estimate_mae=float(np.nanmean(estimate_errors)) if np.isfinite(estimate_errors).any() else None,
         cancellation=_fit_cancellation(history, features, parts),
@@ -47,7 +52,9 @@ def fit_minutes(
     known = [np.isfinite(minutes) & (parts == part) for part in PARTS[:2]]
     if min(rows.sum() for rows in known) < FEWEST_ROWS:
         return None
-    names = [name for name in mostly_filled(features, known[0]) if name in mostly_filled(features, known[1])]
+    names = [
+        name for name in _mostly_filled(features, known[0]) if name in _mostly_filled(features, known[1])
+    ]
     complete = np.logical_and.reduce([np.isfinite(features[name]) for name in names])
     if min((rows & complete).sum() for rows in known) < FEWEST_ROWS:
         names = list(ALWAYS_KNOWN)
@@ -59,12 +66,6 @@ def fit_minutes(
         candidates=("mean", "linear", "boosting") if boosting else ("mean", "linear"),
         simple_features=ALWAYS_KNOWN,
     )
-
-
-def label_parts(fitted_rows: int, rows: int) -> Array:
-    """The last quarter of the fitted rows calibrates, and the rows after them test."""
-    calibration = fitted_rows // 4
-    return np.repeat(np.array(PARTS, object), [fitted_rows - calibration, calibration, rows - fitted_rows])
 
 
 def _forecast_demand(history: History) -> tuple[models.Fitted[models.DemandModel], Array]:
@@ -79,21 +80,56 @@ def _forecast_demand(history: History) -> tuple[models.Fitted[models.DemandModel
     return demand, by_day
 
 
-def _parts(history: History) -> Array:
-    rows = len(history.orders)
-    return label_parts(
-        len(history.fitted) if history.fitted_days < history.day_count else rows - rows // 5, rows
-    )
-
-
 def _fit_cancellation(
     history: History, features: dict[str, Array], parts: Array
 ) -> models.Fitted[models.CancellationModel] | None:
     if "cancelled" not in history.orders:
         return None
     cancelled = history.orders["cancelled"].to_numpy(bool)
-    names = mostly_filled(features, np.arange(len(history.fitted)))
+    names = _mostly_filled(features, np.arange(len(history.fitted)))
     usable = np.logical_and.reduce([parts == "train", *(np.isfinite(features[name]) for name in names)])
     if min(*np.bincount(cancelled[usable], minlength=2), (parts == "calibration").sum()) < FEWEST_CASES:
         return None
     return models.fit_cancellation_risk({**features, "cancelled": cancelled}, "cancelled", names, parts=parts)
+
+
+def known_at_placement(history: History, forecasts: Array) -> dict[str, Array]:
+    """Columns of features, with NaN for a value that is missing or stale. Outcomes are never among them."""
+    orders = history.orders
+    day, placed = orders["day"].to_numpy(), orders["placed"].to_numpy()
+    clock = history.clock
+    features = {
+        "distance_km": orders["distance_km"].to_numpy(),
+        "city_forecast": forecasts.sum(axis=2)[day, (placed // 15).astype(int)],
+        "hour": placed / 60,
+        "recent_orders": np.searchsorted(clock, clock) - np.searchsorted(clock, clock - 30),
+    }
+    if history.weekdays is not None:
+        features["weekend"] = history.weekdays[day] >= 5
+    if "delivered" in orders:
+        features["recent_minutes"] = _recent_minutes(clock, history.delivery_minutes)
+    for field in _FROM_THE_LOG:
+        if field in orders:
+            values = orders[field].to_numpy(float)
+            features[field] = _unless_stuck(values, clock) if field in _NEVER_STILL else values
+    return features
+
+
+def _mostly_filled(features: dict[str, Array], rows: Array) -> list[str]:
+    return [name for name, values in features.items() if np.isfinite(values[rows]).mean() >= _LEAST_FILLED]
+
+
+def _recent_minutes(clock: Array, minutes: Array) -> Array:
+    """The mean time of the last deliveries that were complete when the order was placed."""
+    ended = np.flatnonzero(np.isfinite(minutes))
+    ended = ended[np.argsort((clock + minutes)[ended], kind="stable")]
+    ends = np.append(-np.inf, (clock + minutes)[ended])
+    sums = np.append(0, np.cumsum(minutes[ended]))
+    known = np.searchsorted(ends, clock) - 1
+    used = np.clip(known, 1, _RECENT_DELIVERIES)
+    return np.where(clock - ends[known] < _STALE_MINUTES, (sums[known] - sums[known - used]) / used, np.nan)
+
+
+def _unless_stuck(values: Array, clock: Array) -> Array:
+    changed_at = np.maximum.accumulate(np.where(np.diff(values, prepend=np.nan) != 0, clock, -np.inf))
+    return np.where(clock - changed_at < _STALE_MINUTES, values, np.nan)

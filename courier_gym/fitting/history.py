@@ -1,6 +1,7 @@
-"""A log laid out by day, quarter-hour and zone."""
+"""A log laid out by day, quarter-hour and zone, and the record of what was learnt from it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,15 @@ from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log import OrderLog
 from courier_gym.models import find_zones, nearest
+from courier_gym.models.selection import PARTS
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import CityMap
-from courier_gym.scenarios.day import HOURS, QUARTERS
+from courier_gym.scenarios.day import DAY_MINUTES, HOURS, QUARTERS
+from courier_gym.scenarios.travel import Travel
 
+Source = Literal["measured", "estimated", "assumed", "given"]
+Evidence = tuple[Source, str]  # a value's `source` and `how`
+FEWEST_TO_MEASURE = 50  # orders
 RAINING = 0.1  # less counts as dry
 MOST_ZONES = 200
 MOST_ZONE_DAYS = 100_000
@@ -20,10 +26,30 @@ _MOST_DEFAULT_ZONES = 60
 _STRAY_SHARE = 0.05
 
 
+@dataclass(frozen=True)
+class FittedValue:
+    """One of a fitted city's values, and where it came from.
+
+    Attributes:
+        what: Its name, such as "speed".
+        value: The value as text, with its unit.
+        source: "measured", "estimated" (inferred from other columns), "assumed" or "given".
+        how: The evidence, or why there is none.
+    """
+
+    what: str
+    value: str
+    source: Source
+    how: str
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     log: OrderLog
-    orders: pd.DataFrame  # the log's, with `zone` (the restaurant's), `hour` and `distance_km`
+    orders: (
+        pd.DataFrame
+    )  # the log's, with `zone` (the restaurant's), `hour` and `distance_km` (by the usual vehicle)
+    map: CityMap
     starts: Array  # (days + 1,) each day's first row
     counts: Array  # (days, QUARTERS, zones) orders placed
     rain: Array  # (days, HOURS)
@@ -52,6 +78,36 @@ class History:
         usual = np.median(totals[self.fitted["day"]])
         return np.flatnonzero(totals >= _STRAY_SHARE * usual)
 
+    @property
+    def parts(self) -> Array:
+        """(orders,) "train", "calibration" or "test". Without held-out days, the last fifth tests."""
+        rows = len(self.orders)
+        return label_parts(len(self.fitted) if self.fitted_days < self.day_count else rows - rows // 5, rows)
+
+    @property
+    def clock(self) -> Array:
+        """(orders,) the minute of placement, counted through all the days."""
+        dates = [day.date.toordinal() for day in self.log.days if day.date]
+        numbers = np.arange(self.day_count) if self.weekdays is None else np.array(dates)
+        return np.asarray(numbers[self.orders["day"]] * DAY_MINUTES + self.orders["placed"].to_numpy())
+
+    def column(self, field: str) -> Array:
+        """(orders,) a field's numbers, with NaN where the log has none."""
+        return (
+            self.orders[field].to_numpy(float) if field in self.orders else np.full(len(self.orders), np.nan)
+        )
+
+    @property
+    def delivery_minutes(self) -> Array:
+        """(orders,) click-to-door, and NaN for an order that was not delivered."""
+        return np.where(self.column("cancelled") == 1, np.nan, self.column("delivered"))
+
+    @property
+    def prep_minutes(self) -> Array:
+        """(orders,) minutes until the food was ready or, where the log does not say, the quote."""
+        actual = self.column("ready")
+        return np.where(np.isnan(actual), self.column("quoted_prep"), actual)
+
     def rows(self, day: int) -> slice:
         return slice(self.starts[day], self.starts[day + 1])
 
@@ -66,6 +122,17 @@ class History:
         return int((values.notna() & (values != "")).sum()) >= least
 
 
+def trip_ends(log: OrderLog) -> tuple[Array, Array]:
+    """(orders, 2) each order's restaurant, and the same for its door."""
+    return log.restaurants[log.orders["restaurant"]], log.orders[["x", "y"]].to_numpy()
+
+
+def label_parts(fitted_rows: int, rows: int) -> Array:
+    """The last quarter of the fitted rows calibrates, and the rows after them test."""
+    calibration = fitted_rows // 4
+    return np.repeat(np.array(PARTS, object), [fitted_rows - calibration, calibration, rows - fitted_rows])
+
+
 def count_fitted_days(log: OrderLog) -> int:
     """All but the last fifth, which must hold a tenth of the orders; or all, if under a quarter are left."""
     days = len(log.days)
@@ -74,7 +141,7 @@ def count_fitted_days(log: OrderLog) -> int:
     return fitted if (log.orders["day"] < fitted).mean() >= 0.25 else days
 
 
-def draw_map(log: OrderLog, fitted_days: int, zones: int | None) -> CityMap:
+def draw_map(log: OrderLog, fitted_days: int, zones: int | None, travel: Travel) -> CityMap:
     """Zones of restaurants, weighted by their orders on the fitted days."""
     restaurants = log.orders["restaurant"][log.orders["day"] < fitted_days]
     if zones is None:
@@ -88,6 +155,7 @@ def draw_map(log: OrderLog, fitted_days: int, zones: int | None) -> CityMap:
         found.hubs,
         restaurant_names=log.restaurant_names,
         origin=tuple(log.reading.origin),
+        travel=travel,
     )
 
 
@@ -98,15 +166,15 @@ def lay_out(log: OrderLog, city_map: CityMap, fitted_days: int) -> History:
             f"{days:,} days in {zones} zones are more than the limit of {MOST_ZONE_DAYS:,} zone-days."
         )
     restaurant, day, placed = (log.orders[field].to_numpy() for field in ("restaurant", "day", "placed"))
-    start = log.restaurants[restaurant]
     zone = nearest(log.restaurants, city_map.restaurants[city_map.hubs])[restaurant]
-    distance = np.hypot(log.orders["x"] - start[:, 0], log.orders["y"] - start[:, 1])
+    distance = city_map.travel.metres(*trip_ends(log))
     orders = log.orders.assign(zone=zone, hour=(placed // 60).astype(int), distance_km=distance / 1000)
     cells = (day * QUARTERS + (placed // 15).astype(int)) * zones + zone
     dates = [logged.date for logged in log.days if logged.date is not None]
     return History(
         log=log,
         orders=orders,
+        map=city_map,
         starts=np.searchsorted(day, np.arange(days + 1)),
         counts=np.bincount(cells, minlength=days * QUARTERS * zones).reshape(days, QUARTERS, zones),
         rain=_rain_by_hour(orders, days),

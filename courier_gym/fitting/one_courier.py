@@ -9,6 +9,7 @@ import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.envs.allocation import Allocation
+from courier_gym.formatting import decimal
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.rules import OneCourier
 from courier_gym.scenarios.zones import trip_minutes
@@ -28,9 +29,11 @@ class OneCourierFit:
     random_served_share: float
 
     def __str__(self) -> str:
+        share = self.one_courier.demand_share
+        demand = f"{decimal(share)} times" if share > 1 else f"{decimal(100 * share)}% of"
         return (
             f"In CourierAllocation-v0, with steps of {self.one_courier.step_minutes:g} minutes and "
-            f"{100 * self.one_courier.demand_share:.3g}% of the demand, "
+            f"{demand} the demand, "
             f"one courier serves {self.served_share:.0%} of orders under worth-the-trip, "
             f"and {self.random_served_share:.0%} under random."
         )

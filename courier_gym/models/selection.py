@@ -94,11 +94,14 @@ def simplest_unbeaten(losses: Mapping[str, Array]) -> str:
 
 
 def _clearly_beats(challenger: Array, holder: Array) -> bool:
-    gains = np.array(
-        [block.mean() for block in np.array_split(holder - challenger, min(_BLOCKS, len(holder)))]
-    )
-    standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(gains.mean() > max(2 * standard_error, _CLEAR_GAIN * holder.mean()))
+    gain, standard_error, _ = block_gain(holder, challenger)
+    return bool(gain > max(2 * standard_error, _CLEAR_GAIN * holder.mean()))
+
+
+def block_gain(holder: Array, challenger: Array) -> tuple[float, float, int]:
+    """How much less the challenger loses a row, the standard error of that, and the blocks behind it."""
+    gains = [block.mean() for block in np.array_split(holder - challenger, min(_BLOCKS, len(holder)))]
+    return float(np.mean(gains)), float(np.std(gains, ddof=1) / np.sqrt(len(gains))), len(gains)
 
 
 def column(table: Table, name: str) -> Array:

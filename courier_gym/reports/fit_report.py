@@ -1,14 +1,15 @@
 """The fit report: one page that says whether a fitted city can be believed."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from courier_gym.arrays import Array
-from courier_gym.fitting.comparison import Comparison
-from courier_gym.fitting.estimates import Estimate
-from courier_gym.fitting.fitted_city import FittedCity
+from courier_gym.fitting.city import FittedCity
+from courier_gym.fitting.history import FittedValue, trip_ends
+from courier_gym.fitting.streets import StreetFit
+from courier_gym.fitting.validation import Validation
 from courier_gym.models.regressors import spread_sample
 from courier_gym.render.page import (
     COLOURS,
@@ -23,6 +24,10 @@ from courier_gym.render.page import (
     tag,
     write_page,
 )
+from courier_gym.scenarios.city import CityMap
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _STYLE = """
 li { margin-bottom: 0.5rem }
@@ -35,30 +40,32 @@ li { margin-bottom: 0.5rem }
 """
 _LEGEND: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 2}
 _MOST_DOTS = 3000
+_MAP_DPI = 200
 _MOST_NUMBERED_ZONES = 30
 
 
 def write_fit_report(fitted: FittedCity, path: Path) -> None:
-    comparison = fitted.comparison
-    checked = comparison.held_out and comparison.has_times
-    tone: Tone = "bad" if comparison.misses else "good" if checked else "warning"
+    validation = fitted.validation
+    checked = validation.held_out and validation.has_times
+    tone: Tone = "bad" if validation.misses else "good" if checked else "warning"
     models = [part for caption, rows in fitted.model_tables() for part in (caption, table(rows))]
     write_page(
         path,
         f"Fit report: {fitted.city.name}",
-        notice(tone, comparison.verdict, *_caveats(fitted)),
+        notice(tone, validation.verdict, *_caveats(fitted)),
         section(
             "Simulated against logged",
             "Demand and distances are those of generated days. Delivery times come from replaying the logged "
             "orders under the earliest-pickup rule, which is not the rule that made the log.",
-            table([match.row() for match in comparison.matches]),
-            grid(*_comparison_charts(comparison)),
+            table([match.row() for match in validation.matches]),
+            grid(*_validation_charts(validation)),
         ),
         section(
             "Measured and assumed",
-            tag("ul", *map(_estimate_item, fitted.estimates)),
+            tag("ul", *map(_value_item, fitted.values)),
             str(fitted.one_courier),
         ),
+        None if fitted.streets is None else _street_section(fitted, fitted.streets),
         section(
             "Models",
             "The baseline comes first. The simplest model that was not clearly beaten on the calibration "
@@ -69,23 +76,25 @@ def write_fit_report(fitted: FittedCity, path: Path) -> None:
             "Zones and segments",
             grid(_zone_map(fitted)),
             *fitted.segment_lines(),
-            table(fitted.grouping.profiles),
+            table(fitted.segments.profiles),
         ),
         section("The log", *fitted.log_lines()),
         style=_STYLE,
     )
 
 
-def _estimate_item(estimate: Estimate) -> Html:
-    source = tag("small", tag("b", estimate.source, class_=estimate.source), f": {estimate.how}")
-    return tag("li", f"{estimate.what.capitalize()}: {estimate.value}", tag("br"), source)
+def _value_item(value: FittedValue) -> Html:
+    source = tag("small", tag("b", value.source, class_=value.source), f": {value.how}")
+    return tag("li", f"{value.what.capitalize()}: {value.value}", tag("br"), source)
 
 
 def _caveats(fitted: FittedCity) -> list[str]:
-    assumed = [estimate.what for estimate in fitted.estimates if estimate.source == "assumed"]
+    assumed = [value.what for value in fitted.values if value.source == "assumed"]
     if "speed" in assumed:
         assumed = [what for what in assumed if not what.startswith("speed by")]
     caveats = [f"Assumed, not measured: {', '.join(assumed)}."]
+    if fitted.streets is not None and fitted.streets.orders_off:
+        caveats.append(fitted.streets.treatment)
     if fitted.city.fleet_range:
         fewest, most = min(fitted.city.fleet_range), max(fitted.city.fleet_range)
         caveats.append(
@@ -95,17 +104,17 @@ def _caveats(fitted: FittedCity) -> list[str]:
     return caveats
 
 
-def _comparison_charts(comparison: Comparison) -> list[Html]:
+def _validation_charts(validation: Validation) -> list[Html]:
     with chart() as axes:
-        for label, orders in zip(("logged", "simulated"), comparison.by_hour, strict=True):
+        for label, orders in zip(("logged", "simulated"), validation.by_hour, strict=True):
             axes.stairs(orders, label=label, linewidth=2)
         axes.set(xlabel="hour", ylabel="orders", xticks=range(0, 25, 4))
         axes.legend(**_LEGEND)
         by_hour = figure(axes, "Orders by hour, on a mean day")
-    logged, simulated = comparison.outcomes
+    logged, simulated = validation.outcomes
     return [
         by_hour,
-        _histograms(*comparison.distances, "km", "Distance from restaurant to door"),
+        _histograms(*validation.distances, "km", "Distance from restaurant to door"),
         _histograms(logged.minutes, simulated.minutes, "minutes", "Delivery time"),
     ]
 
@@ -126,12 +135,48 @@ def _histograms(logged: Array, simulated: Array, unit: str, caption: str) -> Htm
         return figure(axes, caption)
 
 
+def _street_section(fitted: FittedCity, found: StreetFit) -> Html:
+    travel = fitted.city.map.travel
+    points = np.unique(np.concatenate(trip_ends(fitted.history.log)), axis=0)
+    points = points[spread_sample(len(points), _MOST_DOTS)]
+    off = travel.locate(points) < 0
+    with chart(6.4, 6.4) as axes:
+        credit = _draw_streets(axes, fitted.city.map)
+        for label, own, colour in (("on the streets", ~off, COLOURS[0]), ("off them", off, COLOURS[1])):
+            if own.any():
+                axes.scatter(*points[own].T / 1000, s=6, c=colour, label=label, linewidths=0)
+        _frame(axes, points / 1000)
+        axes.legend(**_LEGEND, markerscale=2.5)
+        drawn = figure(axes, f"Restaurants and doors. {credit}")
+    return section("Streets", *found.lines(), grid(drawn))
+
+
+def _draw_streets(axes: "Axes", city_map: CityMap) -> str:
+    """Draw the streets, if the city has them, and return their credit."""
+    streets = city_map.travel.streets
+    if streets is None:
+        return ""
+    # One line with gaps, as a bitmap: a city has too many segments for a vector picture.
+    path = np.pad(streets.lines() / 1000, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
+    axes.plot(*path.T, color="0.65", linewidth=0.3, zorder=0, rasterized=True)
+    axes.figure.set_dpi(_MAP_DPI)
+    return f"Streets: {streets.credit}."
+
+
+def _frame(axes: "Axes", points: Array) -> None:
+    """A square view of the points, in km, whatever else is drawn."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    x, y = (low + high)[:, None] / 2 + np.array([-0.53, 0.53]) * max(*(high - low), 0.5)
+    axes.set(xlim=x, ylim=y, xlabel="km east", ylabel="km north", aspect="equal")
+
+
 def _zone_map(fitted: FittedCity) -> Html:
     city_map, segments = fitted.city.map, fitted.city.segments
     orders = np.bincount(fitted.history.orders["restaurant"], minlength=len(city_map.restaurants))
     shown = spread_sample(len(orders), _MOST_DOTS)
     sizes = 3 + 50 * np.sqrt(orders[shown] / orders.max()) * min(1, 20 / np.sqrt(len(shown)))
     with chart(4.6, 4.6) as axes:
+        credit = _draw_streets(axes, city_map)
         x, y = city_map.restaurants.T / 1000
         colours = (2 * city_map.restaurant_zones + city_map.restaurant_zones // 10)[
             shown
@@ -141,6 +186,6 @@ def _zone_map(fitted: FittedCity) -> Html:
             segment = "" if segments.of_zones is None else f" {segments.names[segments.of_zones[zone]]}"
             box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
             axes.text(x[hub], y[hub], f"{zone}{segment}", ha="center", va="center", bbox=box)
-        axes.set(xlabel="km east", ylabel="km north")
-        axes.set_aspect("equal", adjustable="datalim")
-        return figure(axes, "Restaurants, coloured by zone and sized by orders. A number marks a zone's hub.")
+        _frame(axes, city_map.restaurants / 1000)
+        caption = "Restaurants, coloured by zone and sized by orders. A number marks a zone's hub."
+        return figure(axes, f"{caption} {credit}".strip())

@@ -23,7 +23,7 @@ def play(city, split="test", seed=0, **settings):
 
 
 def sources(fitted):
-    return {estimate.what: estimate.source for estimate in fitted.estimates}
+    return {estimate.what: estimate.source for estimate in fitted.values}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_a_simulated_citys_values_are_recovered(fitted):
     assert city.map.slowdown_by_hour[18] > city.map.slowdown_by_hour[21]
     assert [sources(fitted)[what] for what in ("speed", "preparation", "fleet")] == ["measured"] * 3
     assert city.fleet_range is None
-    assert fitted.comparison.verdict == "The city matches the log on 2 held-out days."
+    assert fitted.validation.verdict == "The city matches the log on 2 held-out days."
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_wolt_delivery_times_are_predicted(helsinki):
 
 
 def test_wolt_is_simulated_within_a_tenth_and_its_fleet_is_a_range(helsinki):
-    logged, simulated = helsinki.comparison.outcomes
+    logged, simulated = helsinki.validation.outcomes
     assert (simulated.mean, simulated.p90) == pytest.approx((logged.mean, logged.p90), rel=0.1)
     assert sources(helsinki)["fleet"] == "assumed"
     assert max(helsinki.city.fleet_range) > 1.5 * min(helsinki.city.fleet_range)
@@ -116,11 +116,11 @@ def test_held_out_days_change_nothing_in_the_city_and_a_mismatch_is_said(small_l
     last_day = log["placed"] >= log["placed"].max().normalize()
     spoiled = log.assign(delivered=log["delivered"] + pd.to_timedelta(20 * last_day, "min"))
     clean, slow = courier_gym.fit(log), courier_gym.fit(spoiled)
-    assert clean.estimates == slow.estimates
+    assert clean.values == slow.values
     for before, after in zip(clean.city.days, slow.city.days, strict=True):
         assert np.array_equal(before.orders, after.orders)
-    assert "does not match the log on 1 held-out day" in slow.comparison.verdict
-    assert "mean delivery time" in set(slow.comparison.misses) - set(clean.comparison.misses)
+    assert "does not match the log on 1 held-out day" in slow.validation.verdict
+    assert "mean delivery time" in set(slow.validation.misses) - set(clean.validation.misses)
 
 
 def test_a_days_forecasts_and_promises_ignore_its_outcomes_and_later_days(small_log):
@@ -143,7 +143,7 @@ def test_positions_and_times_of_placement_are_enough(small_log):
     assert set(sources(fitted).values()) == {"assumed", "given"}
     assert {len(day.shifts) for day in fitted.city.days} == {60}
     assert set(fitted.city.days[-1].orders["promise"]) == {40}
-    assert "Delivery times are unchecked" in fitted.comparison.verdict or fitted.comparison.misses == [
+    assert "Delivery times are unchecked" in fitted.validation.verdict or fitted.validation.misses == [
         "orders a day"
     ]
 
@@ -199,7 +199,7 @@ def test_a_segments_weight_reaches_the_reward_and_the_observation(customers_log)
     fitted = courier_gym.fit(customers_log, weights={"b": 3})
     segments = fitted.city.segments
     assert dict(zip(segments.names, segments.weights, strict=True)) == {"A": 1, "B": 3, "occasional": 1}
-    assert fitted.grouping.profiles[1]["customers"] == "30"
+    assert fitted.segments.profiles[1]["customers"] == "30"
     plain = dataclasses.replace(fitted.city, segments=dataclasses.replace(segments, weights=np.ones(3)))
     (env, weighted), (_, unweighted) = play(fitted.city), play(plain)
     orders = env.orders_table()

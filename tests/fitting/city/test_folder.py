@@ -64,7 +64,7 @@ def test_a_failed_write_leaves_the_old_folder_whole(log_file, folder, monkeypatc
         raise OSError("disk full")
 
     before = contents(folder)
-    monkeypatch.setattr("courier_gym.reports.fit_report.write_fit_report", fail)
+    monkeypatch.setattr("courier_gym.pipeline.write_fit_report", fail)
     with pytest.raises(OSError, match="disk full"):
         courier_gym.fit(log_file, out=folder, zones=2)
     assert contents(folder) == before

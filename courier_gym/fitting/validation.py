@@ -5,41 +5,41 @@ from dataclasses import dataclass
 import numpy as np
 
 from courier_gym.arrays import Array
-from courier_gym.fitting.estimates import FEWEST_TO_MEASURE
-from courier_gym.fitting.history import History
-from courier_gym.fitting.replays import Outcomes, latest_days, logged_outcomes, simulated_outcomes
+from courier_gym.fitting.calibration import Outcomes, latest_days, logged_outcomes, simulated_outcomes
+from courier_gym.fitting.history import FEWEST_TO_MEASURE, History
 from courier_gym.scenarios.city import City, Demand
 from courier_gym.scenarios.day import HOURS
 
 _ORDERS = 100_000  # the most that are replayed
+_UNDELIVERED = 0.03  # the tolerance of that share
 
 
 @dataclass(frozen=True)
 class Match:
     measure: str
-    logged: float
+    logged: float  # NaN where the log does not say
     simulated: float
     tolerance: float  # relative, or for a share absolute
     is_share: bool = False
 
     @property
-    def holds(self) -> bool:
+    def holds(self) -> bool | None:
         allowed = self.tolerance * (1 if self.is_share else self.logged)
-        return bool(abs(self.simulated - self.logged) <= allowed)
+        return None if np.isnan(self.logged) else bool(abs(self.simulated - self.logged) <= allowed)
 
     def row(self) -> dict[str, str]:
         shown = "{:.1%}" if self.is_share else "{:,.2f}" if self.logged < 10 else "{:,.1f}"
         return {
             "measure": self.measure,
-            "logged": shown.format(self.logged),
+            "logged": "unknown" if self.holds is None else shown.format(self.logged),
             "simulated": shown.format(self.simulated),
             "allowed": f"{100 * self.tolerance:.0f} pts" if self.is_share else f"{self.tolerance:.0%}",
-            "match": "yes" if self.holds else "NO",
+            "match": {True: "yes", False: "NO", None: "-"}[self.holds],
         }
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Validation:
     """Each pair is the log's and the simulation's. Demand is the generated days'; outcomes are replayed."""
 
     held_out: int  # days; with none, the last fitted day is compared with itself
@@ -61,7 +61,7 @@ class Comparison:
             Match("orders a day", self.by_hour[0].sum(), self.by_hour[1].sum(), 0.2),
             Match("orders in the wrong hour", 0, misplaced, 0.1 + by_chance, is_share=True),
             Match("mean distance, km", self.distances[0].mean(), self.distances[1].mean(), 0.1),
-            Match("undelivered", logged.cancelled, simulated.cancelled + simulated.lost, 0.03, is_share=True),
+            Match("undelivered", logged.cancelled, simulated.undelivered, _UNDELIVERED, is_share=True),
         ]
         if self.has_times:
             found.append(Match("mean delivery time, min", logged.mean, simulated.mean, 0.1))
@@ -70,10 +70,20 @@ class Comparison:
 
     @property
     def misses(self) -> list[str]:
-        return [match.measure.partition(",")[0] for match in self.matches if not match.holds]
+        return [match.measure.partition(",")[0] for match in self.matches if match.holds is False]
 
     @property
     def verdict(self) -> str:
+        logged, simulated = self.outcomes
+        if np.isnan(logged.cancelled) and simulated.undelivered > _UNDELIVERED:
+            return (
+                f"{self._finding} The simulation leaves {simulated.undelivered:.0%} of orders undelivered, "
+                "and the log does not say how many really were."
+            )
+        return self._finding
+
+    @property
+    def _finding(self) -> str:
         days = (
             f"{self.held_out} held-out day{'s' * (self.held_out != 1)}" if self.held_out else "its last day"
         )
@@ -86,7 +96,7 @@ class Comparison:
         return f"The city matches the log on {days}."
 
 
-def compare(city: City, demand: Demand, history: History) -> Comparison:
+def validate(city: City, demand: Demand, history: History) -> Validation:
     days = range(history.day_count)[-max(city.test_days, 1) :]
     rates = demand.rates[[history.weekday(day) for day in days]] * history.spanned[days][:, :, None]
     logged, generated = (
@@ -96,12 +106,12 @@ def compare(city: City, demand: Demand, history: History) -> Comparison:
     typical = demand.typical_orders
     start = city.map.restaurants[typical["restaurant"]]
     played = latest_days(history, days, _ORDERS)
-    return Comparison(
+    return Validation(
         held_out=city.test_days,
         by_hour=(logged, generated),
         distances=(
             history.orders["distance_km"].to_numpy()[history.starts[days[0]] :],
-            np.hypot(typical["x"] - start[:, 0], typical["y"] - start[:, 1]) / 1000,
+            city.map.travel.metres(start, np.column_stack([typical["x"], typical["y"]])) / 1000,
         ),
         outcomes=(
             logged_outcomes(history, played),

@@ -10,6 +10,7 @@ import pandas as pd
 from courier_gym.arrays import Array
 from courier_gym.errors import unknown
 from courier_gym.fitting.history import History
+from courier_gym.formatting import decimal
 from courier_gym.models import Segmentation, find_segments
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import Segments
@@ -21,14 +22,14 @@ _DAY_STARTS = 5  # so that one in the morning counts as late, not early
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
+class SegmentFit:
     tries: dict[str, Segmentation]  # by what was grouped: "customers" or "zones"; the last one is used
     segments: Segments
     of_orders: Array
     profiles: list[dict[str, str]]  # a row for each segment; none without segments
 
 
-def find_groups(history: History, weights: Mapping[str, float]) -> Grouping:
+def fit_segments(history: History, weights: Mapping[str, float]) -> SegmentFit:
     tries = {}
     labels, profiles = np.zeros(len(history.orders), np.int64), pd.DataFrame()
     for kind, field, describe in (("customers", "customer", _customers), ("zones", "zone", _zones)):
@@ -51,7 +52,7 @@ def find_groups(history: History, weights: Mapping[str, float]) -> Grouping:
     segments = Segments(
         names, _weights(names, weights), _commonest_by_zone(history, labels) if len(profiles) else None
     )
-    return Grouping(tries, segments, labels, _profile_rows(segments, labels, profiles))
+    return SegmentFit(tries, segments, labels, _profile_rows(segments, labels, profiles))
 
 
 def _customers(history: History) -> tuple[pd.DataFrame, pd.DataFrame] | None:
@@ -77,7 +78,7 @@ def _customers(history: History) -> tuple[pd.DataFrame, pd.DataFrame] | None:
 
 
 def _zones(history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
-    orders = history.fitted
+    orders = history.fitted.assign(ready=history.prep_minutes[: len(history.fitted)])
     by_zone = orders.assign(evening=orders["hour"] >= 17).groupby("zone")
     traits = pd.DataFrame(
         {
@@ -113,5 +114,5 @@ def _profile_rows(segments: Segments, labels: Array, profiles: pd.DataFrame) -> 
     rows = profiles.reindex(range(len(segments.names)), fill_value="")
     rows.insert(0, "segment", segments.names)
     rows["share of orders"] = [f"{share:.0%}" for share in np.bincount(labels) / len(labels)]
-    rows["weight"] = [f"{weight:g}" for weight in segments.weights]
+    rows["weight"] = [decimal(weight) for weight in segments.weights]
     return [{str(name): cell for name, cell in row.items()} for row in rows.to_dict("records")]
