@@ -28,10 +28,11 @@ def training_envs(family: str) -> list[Any]:
 
 def tune_matching(family: str) -> None:
     settings = search(Matching, knobs.MATCHING, training_envs(family), DAYS, seed=0)
-    tuned = json.loads(TUNED.read_text()) | {
+    path = destination(TUNED)
+    tuned = json.loads((path if path.exists() else TUNED).read_text()) | {
         family: {name: round(value, 4) for name, value in settings.items()}
     }
-    destination(TUNED).write_text(json.dumps(tuned, indent=1) + "\n")
+    path.write_text(json.dumps(tuned, indent=1) + "\n")
 
 
 def train_value_matching(family: str) -> None:

@@ -29,6 +29,7 @@ SUBJECTS = {
     "reports": "Evaluation",
     "fitting": "Fitting",
     "operations": "Fitting",
+    "pipeline": "Fitting",
     "errors": "Errors",
 }
 MODULES = {"couriers_v0": "PettingZoo", "models": "Models", "fitting.log": "Order logs", "toolkit": "Toolkit"}
@@ -117,7 +118,7 @@ def entries(module, names):
 def reference_pages():
     by_subject = defaultdict(list, {subject: [] for subject in SUBJECTS.values()})
     for part, name in EXPORT.findall(read("courier_gym/__init__.pyi")):
-        by_subject[SUBJECTS[part]].append(name)
+        by_subject[SUBJECTS.get(part, part.capitalize())].append(name)
     pages = {
         subject: f"These names are in `courier_gym`.\n\n{entries('courier_gym', names)}"
         for subject, names in by_subject.items()
