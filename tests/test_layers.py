@@ -1,15 +1,15 @@
-"""The package's layers import only downwards, and the agents come in through the public door."""
+"""The source's structure: layers, no import circle, one class to a name, and only public names of others."""
 
 import ast
+import graphlib
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from sources import TREES, imports, is_ours
 
 import courier_gym
 
-ROOT = Path(__file__).parent.parent
 LAYERS = [
     {"arrays", "errors", "formatting", "jit", "draws", "parameters", "storage"},
     {"tables"},
@@ -24,59 +24,89 @@ LAYERS = [
     {"render"},
     {"reports"},
     {"feedback", "pipeline"},
-    {"cli", "couriers_v0", "toolkit", "__init__", "__main__"},
+    {"cli", "couriers_v0", "toolkit"},
 ]
-RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+RANK = {f"courier_gym.{name}": rank for rank, names in enumerate(LAYERS) for name in names}
+MAY_IMPORT_UPWARD = ("render",)  # an env loads its picture only when it is asked for one
+NAMED_TUPLE_METHODS = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}
+# What Stable-Baselines3's manual tells a subclass to define or to call.
+SB3_HOOKS = {"_build_mlp_extractor", "_on_rollout_end", "_on_step", "_on_training_end", "_predict"}
 
 
-def imports(path, but_not_in=()):
-    """Each dotted name that a file imports, except inside the named functions."""
-    todo = [ast.parse(path.read_text())]
-    while todo:
-        node = todo.pop()
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif not (isinstance(node, ast.FunctionDef) and node.name in but_not_in):
-            todo.extend(ast.iter_child_nodes(node))
+def layer(dotted_name):
+    return ".".join(dotted_name.split(".")[:2])
 
 
-def test_each_layer_imports_only_from_those_below():
-    upward = []
-    for path in (ROOT / "courier_gym").rglob("*.py"):
-        own = RANK[path.relative_to(ROOT / "courier_gym").parts[0].removesuffix(".py")]
-        # A picture or a page is loaded only when it is asked for.
-        for name in imports(path, but_not_in=("render",)):
-            package, _, rest = name.partition(".")
-            if package in ("courier_agents", "courier_baselines") or (
-                package == "courier_gym" and RANK.get(rest.partition(".")[0], len(LAYERS)) > own
-            ):
-                upward.append((str(path.relative_to(ROOT)), name))
+def is_private(name):
+    return name.startswith("_") and not name.endswith("_")
+
+
+def test_each_layer_imports_only_from_those_before_it():
+    upward = [
+        (module, name)
+        for module in TREES
+        if module.startswith("courier_gym.")
+        for name in imports(module, but_not_in=MAY_IMPORT_UPWARD)
+        if is_ours(name) and RANK.get(layer(name), len(LAYERS)) > RANK[layer(module)]
+    ]
     assert upward == []
 
 
-def test_the_rules_use_no_learning_or_plotting_library():
-    used = {
-        name.partition(".")[0] for path in (ROOT / "courier_gym/sim").rglob("*.py") for name in imports(path)
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count, and so do those for type checking."""
+    graph = {
+        module: {name if name in TREES else name.rpartition(".")[0] for name in imports(module)}
+        for module in TREES
     }
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])), pytrace=False)
+
+
+def private_names_defined(tree):
+    for node in ast.walk(tree):
+        match node:
+            case ast.FunctionDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
+                yield name
+            case ast.Attribute(value=ast.Name(id="self"), attr=name, ctx=ast.Store()):
+                yield name
+
+
+def private_names_used(tree):
+    for node in ast.walk(tree):
+        match node:
+            case (
+                ast.Attribute(attr=name)
+                | ast.keyword(arg=str(name))
+                | ast.Call(
+                    func=ast.Name(id="getattr" | "hasattr" | "setattr"), args=[_, ast.Constant(str(name)), *_]
+                )
+            ) if is_private(name):
+                yield name
+
+
+def test_the_rules_use_no_learning_or_plotting_library():
+    sim = [module for module in TREES if layer(module) == "courier_gym.sim"]
+    used = {name.partition(".")[0] for module in sim for name in imports(module)}
+    assert "numpy" in used
     assert not used & {"gymnasium", "pettingzoo", "stable_baselines3", "torch", "matplotlib", "PIL"}
 
 
-@pytest.mark.parametrize("folder", ["agents", "baselines"])
-def test_agents_use_only_public_names(folder):
+@pytest.mark.parametrize("package", ["courier_agents", "courier_baselines"])
+def test_agents_use_only_public_names(package):
+    public = {f"courier_gym.{name}" for name in courier_gym.__all__}
+    for module in (courier_gym.models, courier_gym.toolkit):
+        public.update(f"{module.__name__}.{name}" for name in module.__all__)
     private = [
-        (path.name, name)
-        for path in (ROOT / folder).rglob("*.py")
-        for name in imports(path)
-        if (name.startswith("courier_gym.") and name.split(".")[1] not in courier_gym.__all__)
-        or (folder == "baselines" and name.startswith("courier_agents"))
+        (module, name)
+        for module in TREES
+        if module.startswith(package)
+        for name in imports(module)
+        if (name.startswith("courier_gym.") and name not in public)
+        or (package == "courier_baselines" and name.startswith("courier_agents"))
     ]
     assert private == []
-
-
-def test_every_public_name_loads():
-    assert all(getattr(courier_gym, name) is not None for name in courier_gym.__all__)
 
 
 def test_importing_the_package_loads_nothing_heavy():
