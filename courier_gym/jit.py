@@ -1,46 +1,65 @@
-"""The project's Numba decorators."""
+"""The project's Numba decorators, and the cache of what they compile.
 
+This is the only file that uses Numba's private names, which is why pyproject.toml bounds its version.
+"""
+
+import contextlib
+import contextvars
+import enum
 import functools
 import hashlib
 import inspect
-from collections.abc import Callable
+import pickle
+import secrets
+import sys
+import types
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+import numpy as np
 import platformdirs
+from numba.core import caching, compiler, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_SUBKERNELS: set[Callable[..., Any]] = set()
-_CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("courier-gym"))
+# Measured in processor time on a step of CourierDispatch-v0, which took 2.8 µs with all of them.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",  # no checks for division by zero: 3.4 µs with them
+    "_nrt": False,  # private. No allocation, so no counting of references: 5.4 µs with it
+    "no_cfunc_wrapper": True,  # private. Numba cannot build that wrapper where a tuple holds records
+}
+_OPTIONS_OF: dict[Callable[..., Any], dict[str, Any]] = {}  # of every kernel and subkernel
+_CACHE_FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("courier-gym")).absolute()
+_IN_KERNEL = contextvars.ContextVar("in_kernel", default=False)
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function`, which fills arrays that its caller made and allocates none itself.
+    """Compile a function that Python calls. With `NUMBA_DISABLE_JIT=1` it runs as Python, for a debugger.
 
-    Without allocation Numba can drop reference counting, which otherwise costs more than the rules do.
+    Args:
+        function: It fills arrays that its caller made, and allocates none itself.
     """
-    compile_function = functools.partial(numba.njit, function, **_OPTIONS)
-    shared_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(_homes(function)))
-    try:
-        return cast(Function, compile_function(cache=True))
-    except RuntimeError:  # nowhere to write a cache
-        return cast(Function, compile_function())
-    finally:
-        numba.config.CACHE_DIR = shared_folder
+    if numba.config.DISABLE_JIT:
+        return _interpreted(function)
+    _OPTIONS_OF[function] = _OPTIONS
+    dispatcher = numba.njit(_renamed(function), **_OPTIONS)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def fixed_kernel(function: Function) -> Function:
-    """A kernel that trusts every call to pass the first one's types, and contiguous arrays.
+    """A kernel without Numba's look-up of types, which for record arrays takes longer than a step.
 
-    Looking up the types of record arrays takes longer than a step. Never give it a user's array unchecked.
+    Args:
+        function: As for `kernel`. Every call must pass the first one's types, and contiguous arrays,
+            so never give it a user's array unchecked.
     """
     dispatcher: Any = kernel(function)
+    if numba.config.DISABLE_JIT:
+        return cast(Function, dispatcher)
     compiled = None
 
     @functools.wraps(function)
@@ -52,38 +71,170 @@ def fixed_kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
-def subkernel(function: Function, **options: Any) -> Function:
-    """A part of kernels. It needs no door to Python, whose compilation takes longer than its own."""
-    _SUBKERNELS.add(function)
-    return cast(Function, numba.extending.register_jitable(**_OPTIONS, **options)(function))
+def subkernel(function: Function, inline: str = "never", **options: Any) -> Function:
+    """A part of kernels. It gets no interface to Python, whose compilation takes longer than its own.
+
+    Args:
+        function: As for `kernel`. Python runs it uncompiled.
+        inline: "always" has Numba paste it into its callers.
+        **options: More options for `numba.njit`.
+    """
+    options, renamed = _OPTIONS | options, _renamed(function)
+    _OPTIONS_OF[function] = options | {"inline": inline}
+    numba.extending.overload(function, options, strict=False, inline=inline)(lambda *args, **kwargs: renamed)
+    return function
 
 
 def inlined(function: Function) -> Function:
-    """A subkernel for the hottest loops, where passing its arrays would cost more than its work."""
+    """A subkernel for the hottest loops, where passing its arrays would cost more than its work.
+
+    Args:
+        function: As for `subkernel`.
+    """
     return subkernel(function, forceinline=True)
 
 
 def pasted(function: Function) -> Function:
-    """A subkernel that is pasted into its callers, since Numba cannot return a tuple that holds records."""
+    """A subkernel that is pasted into its callers, since Numba cannot return a tuple that holds records.
+
+    Args:
+        function: As for `subkernel`.
+    """
     return subkernel(function, inline="always")
 
 
-def _homes(function: Callable[..., Any]) -> frozenset[Path]:
-    """The folders of a kernel and of the subkernels that its file imports."""
-    parts = [
-        part for part in function.__globals__.values() if inspect.isfunction(part) and part in _SUBKERNELS
-    ]
-    callers: list[Callable[..., Any]] = [function, *parts]
-    return frozenset(Path(inspect.getfile(part)).parent for part in callers)
+def _renamed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy with a name of its own.
+
+    The linker takes two cached functions of one name for the same, so a reloaded file would run its old code.
+    """
+    copy = types.FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    functools.update_wrapper(copy, function).__qualname__ += f"_{secrets.token_hex(6)}"
+    return copy
 
 
-@functools.cache
-def _cache_folder(homes: frozenset[Path]) -> Path:
-    """Numba notices a change only in a kernel's own file, so the cache is keyed on all that it may call."""
-    sources = {_PACKAGE / "jit.py", _PACKAGE / "draws.py", _PACKAGE / "scenarios" / "day.py"}
-    for home in homes:
-        sources.update(home.glob("*.py"))
-        if not home.is_relative_to(_PACKAGE):
-            sources.update((_PACKAGE / "sim").rglob("*.py"))
-    digest = hashlib.blake2b(b"".join(source.read_bytes() for source in sorted(sources)), digest_size=8)
-    return _CACHE_ROOT / digest.hexdigest()
+class _Cache(caching.NullCache):  # type: ignore[misc]
+    """One file for each kernel and signature, named after everything that was compiled into it.
+
+    Numba's own cache sees a change only in a kernel's own file, fails on a damaged file, and writes into
+    the install where the home folder is read-only.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            content = self._path(signature, context).read_bytes()
+        except OSError:
+            return None
+        checksum, packed = content[:32], content[32:]
+        if hashlib.sha256(packed).digest() != checksum:  # damaged, or another process is writing it
+            return None
+        context.refresh()
+        stored_signature, parts = pickle.loads(packed)
+        # A script's own named tuple comes back as another class.
+        return compiler.CompileResult._rebuild(context, *parts) if stored_signature == signature else None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # it holds addresses of this process
+            return
+        packed = serialize.dumps((signature, result._reduce()))
+        with contextlib.suppress(OSError):  # then the next process compiles afresh
+            _CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
+            self._path(signature, result.target_context).write_bytes(hashlib.sha256(packed).digest() + packed)
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        versions = sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple()
+        settings = numba.config.BOUNDSCHECK, numba.config.OPT, numba.config.DEBUGINFO_DEFAULT
+        facts = list(_facts((versions, settings, signature, self._function), set()))
+        digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
+        return _CACHE_FOLDER / f"{self._function.__name__.strip('<>')}-{digest}.nbc"
+
+
+def _facts(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[object]:
+    """All that Numba reads of a value. `names` are the attributes that the code at hand may ask it for."""
+    value = inspect.unwrap(value) if callable(value) else value
+    parts: Any = ()
+    if isinstance(value, types.ModuleType):
+        if (value, names) not in seen and value.__name__.partition(".")[0] not in ("numpy", "numba"):
+            seen.add((value, names))
+            parts = [getattr(value, name, None) for name in names]
+    elif isinstance(value, types.FunctionType):
+        yield value.__module__, value.__qualname__
+        if value not in seen and not str(value.__module__).startswith(("numpy", "numba")):
+            seen.add(value)
+            yield from _function_facts(value, seen)
+    elif isinstance(value, types.CodeType):
+        yield value.co_code, value.co_names, value.co_varnames, value.co_freevars
+        parts = value.co_consts
+    elif isinstance(value, type):
+        yield value.__module__, value.__qualname__, getattr(value, "_fields", None)
+        yield list(value) if issubclass(value, enum.Enum) else None
+        parts = getattr(value, "_field_defaults", {}).values()
+    elif isinstance(value, tuple):
+        yield len(value)
+        parts = type(value), *value
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    elif isinstance(value, numba.types.Type):  # its name leaves out the fields of a named tuple
+        yield value.name
+        parts = getattr(value, "instance_class", None), *getattr(value, "types", ())
+    else:
+        yield value
+    for part in parts:
+        yield from _facts(part, seen, names)
+
+
+def _function_facts(function: types.FunctionType, seen: set[Any]) -> Iterator[object]:
+    if function in _OPTIONS_OF:
+        yield _OPTIONS_OF[function]
+    else:  # it may be a stub for `numba.extending.overload`, whose real code is elsewhere in its file
+        with contextlib.suppress(OSError):
+            yield Path(function.__code__.co_filename).read_bytes()
+    names = tuple(_names_in(function.__code__))
+    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    used += [cell.cell_contents for cell in function.__closure__ or ()]
+    yield from _facts((function.__code__, function.__defaults__, *used), seen, names)
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _names_in(inner)
+
+
+def _interpreted(function: Function) -> Function:
+    """The kernel in Python, under Numba's rules: fields are attributes, and integers wrap around."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if _IN_KERNEL.get():
+            return function(*args, **kwargs)
+        outermost = _IN_KERNEL.set(True)
+        try:
+            with np.errstate(all="ignore"):
+                named = {name: _each(_as_records, value) for name, value in kwargs.items()}
+                return _each(_as_python, function(*_each(_as_records, args), **named))
+        finally:
+            _IN_KERNEL.reset(outermost)
+
+    return cast(Function, call)
+
+
+def _each(change: Callable[[Any], Any], value: Any) -> Any:
+    if not isinstance(value, tuple):
+        return change(value)
+    return getattr(value, "_make", tuple)(_each(change, item) for item in value)
+
+
+def _as_records(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return value.view(np.recarray)
+    return value.view((np.record, value.dtype)) if isinstance(value, np.void) else value
+
+
+def _as_python(value: Any) -> Any:
+    return value.item() if isinstance(value, np.number | np.bool_) else value
