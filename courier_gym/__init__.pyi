@@ -29,6 +29,7 @@ from .policies.guard import Guard as Guard
 from .policies.loading import make_agent as make_agent
 from .policies.training import train as train
 from .reports.bench_report import write_report as write_report
+from .scenarios.building import make_city as make_city
 from .scenarios.city import City as City
 from .scenarios.city import CityMap as CityMap
 from .scenarios.city import Demand as Demand

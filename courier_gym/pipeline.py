@@ -12,7 +12,7 @@ from courier_gym.fitting.log.rows import listed
 from courier_gym.operations.monitoring import MONITOR_FILE, save_monitor
 from courier_gym.parameters import check_number
 from courier_gym.reports.fit_report import write_fit_report
-from courier_gym.scenarios.loading import CITY_FILE
+from courier_gym.scenarios.city import CITY_FILE
 from courier_gym.scenarios.osm import read_streets
 from courier_gym.tables import write_csv
 

@@ -76,7 +76,7 @@ class Allocation(Core):
         record, waiting = self._shifts[index], self.observations[index, : len(self.travel)]
         day, step = divmod(int(record["row"]), self._played.steps + 1)
         day = range(len(self._played.chances))[self._played.days_of(self.split)][day]
-        moment = zones.Moment(day, step, int(record["position"]), int(record["served"]), waiting)
+        moment = zones.ZoneScene(day, step, int(record["position"]), int(record["served"]), waiting)
         return (zones.text if mode == "ansi" else zones.picture)(self._played, moment)
 
 

@@ -28,7 +28,7 @@ from courier_gym.render.sketch import (
     tint,
 )
 from courier_gym.scenarios.datasets import SIDE
-from courier_gym.storage import whole_file
+from courier_gym.storage import LESSON_GIF, LESSON_PAGE, whole_file
 
 KEY = "● training point    ◆ test point, in its true colour    ■ mean or centroid    grey cell: punished"
 _CLUSTER_COLOURS = ("#7b4fb3", "#a8820a", "#cc5c9b")  # clusters have no class until the end
@@ -134,7 +134,7 @@ def _test_points(points: Array, lane: Lane) -> Iterator[Shape]:
 def write_gif(lessons: Sequence[Lesson], path: str | Path) -> None:
     frames = [frame for lesson in lessons for frame in _frames(lesson)]
     durations = [ms for lesson in lessons for ms in [*[_STEP_MS] * lesson.steps, _END_MS]]
-    with whole_file(path) as scratch:
+    with whole_file(path, LESSON_GIF) as scratch:
         frames[0].save(scratch, "gif", save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
@@ -177,6 +177,7 @@ def write_lessons_page(lessons: Sequence[Lesson], path: str | Path) -> None:
     buttons = (tag("button", name, id=name.lower()) for name in ("Step", "Back", "Play", "Reset"))
     write_page(
         path,
+        LESSON_PAGE,
         "Three kinds of feedback",
         tag("p", "Three learners meet the same points in the same order, and are then scored on new ones."),
         tag("nav", choice, *buttons, tag("output", id="counter")),

@@ -20,8 +20,8 @@ from courier_gym.formatting import text_table
 from courier_gym.models import CancellationModel, DeliveryTimeModel, DemandModel
 from courier_gym.models.outcomes import risk_measures
 from courier_gym.operations.drift import CAUSES, SIGNALS, Change, Daily, find_changes
-from courier_gym.scenarios.city import CityMap
-from courier_gym.scenarios.loading import CITY_FILE, load_city, load_scenario
+from courier_gym.scenarios.city import CITY_FILE, CityMap
+from courier_gym.scenarios.loading import load_city, load_scenario
 
 MONITOR_FILE = "monitor.npz"
 _REFERENCE_DAYS = 28

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from courier_gym.arrays import Array
-from courier_gym.storage import whole_file
+from courier_gym.storage import FileKind, whole_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -103,7 +103,9 @@ def image_url(pixels: Array) -> str:
     return _data_url("image/webp", packed.getvalue())
 
 
-def write_page(path: str | Path, title: str, *parts: object, script: str = "", style: str = "") -> None:
+def write_page(
+    path: str | Path, kind: FileKind, title: str, *parts: object, script: str = "", style: str = ""
+) -> None:
     """Write the page whole or not at all. `script` and `style` are the project's own, never users' text."""
     head = tag(
         "head",
@@ -115,7 +117,7 @@ def write_page(path: str | Path, title: str, *parts: object, script: str = "", s
         tag("style", Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8") + style)),
     )
     body = tag("body", tag("main", tag("h1", title), *parts), tag("script", Html(script)) if script else None)
-    with whole_file(path) as scratch:
+    with whole_file(path, kind) as scratch:
         scratch.write_text(f"<!doctype html>\n{tag('html', head, body, lang='en')}\n", encoding="utf-8")
 
 

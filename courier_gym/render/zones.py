@@ -1,4 +1,4 @@
-"""One moment of `CourierAllocation-v0`, as text and as a picture."""
+"""One scene of `CourierAllocation-v0`, as text and as a picture."""
 
 import functools
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ _INK, _FAINT, _ORDER, _COURIER = "#1f2933", "#b8c1ca", "#c2185b", "#1565c0"
 _QUIET, _BUSY = np.array([244, 246, 248]), np.array([255, 190, 90])
 
 
-class Moment(NamedTuple):
+class ZoneScene(NamedTuple):
     day: int
     step: int
     position: int
@@ -24,52 +24,52 @@ class Moment(NamedTuple):
     waiting: Array  # (zones,)
 
 
-def text(scenario: ZoneScenario, moment: Moment) -> str:
-    names, forecast = _names(scenario), _forecast(scenario, moment)
+def text(scenario: ZoneScenario, scene: ZoneScene) -> str:
+    names, forecast = _names(scenario), _forecast(scenario, scene)
     width = max(map(len, names))
-    lines = [_headline(scenario, moment)]
+    lines = [_headline(scenario, scene)]
     for zone, name in enumerate(names):
-        line = f"{name:<{width}}  [{'#' * moment.waiting[zone]:<{scenario.rules.most_waiting}}]"
+        line = f"{name:<{width}}  [{'#' * scene.waiting[zone]:<{scenario.rules.most_waiting}}]"
         if scenario.has_clock:
-            line += f"  forecast {forecast[zone]:.1f}  {'<- courier' * (zone == moment.position)}"
+            line += f"  forecast {forecast[zone]:.1f}  {'<- courier' * (zone == scene.position)}"
         lines.append(line.rstrip())
     return "\n".join(lines) + "\n"
 
 
-def picture(scenario: ZoneScenario, moment: Moment) -> Array:
+def picture(scenario: ZoneScenario, scene: ZoneScene) -> Array:
     image = Image.new("RGB", (WIDTH * _SHARPNESS, HEIGHT * _SHARPNESS), "white")
     pen = ImageDraw.Draw(image)
     centres, radius = _layout(scenario)
-    heat = np.sqrt(_forecast(scenario, moment) / max(scenario.forecast.max(), 1e-9))
+    heat = np.sqrt(_forecast(scenario, scene) / max(scenario.forecast.max(), 1e-9))
     for zone, centre in enumerate(centres):
         fill = tuple((_QUIET + heat[zone] * (_BUSY - _QUIET)).astype(int))
-        here = zone == moment.position and (scenario.has_clock or moment.step > 0)
+        here = zone == scene.position and (scenario.has_clock or scene.step > 0)
         _disc(pen, centre, radius, fill=fill, outline=_FAINT, width=2)
         if here:
             _disc(pen, centre, radius + 4, outline=_COURIER, width=8)
-        _queue(pen, centre, radius, int(moment.waiting[zone]))
+        _queue(pen, centre, radius, int(scene.waiting[zone]))
         if radius >= _ROOMY:
             _write(pen, centre - (0, 0.4 * radius), _names(scenario)[zone], min(16, 0.45 * radius), "mm")
-    _write(pen, np.array([16, 22]), _headline(scenario, moment), 17, "lm")
+    _write(pen, np.array([16, 22]), _headline(scenario, scene), 17, "lm")
     legend = "Red: waiting orders.   Blue ring: the courier." + "   Amber: the forecast." * scenario.has_clock
     _write(pen, np.array([16, HEIGHT - 18]), legend, 13, "lm")
     return np.array(image.reduce(_SHARPNESS))
 
 
-def _headline(scenario: ZoneScenario, moment: Moment) -> str:
-    hour, minute = divmod(round(scenario.opens + moment.step * scenario.step_minutes), 60)
+def _headline(scenario: ZoneScenario, scene: ZoneScene) -> str:
+    hour, minute = divmod(round(scenario.opens + scene.step * scenario.step_minutes), 60)
     clock = f"{hour % 24:02}:{minute:02}   " * scenario.has_clock
-    return f"{clock}step {moment.step} of {scenario.steps}   served {moment.served}"
+    return f"{clock}step {scene.step} of {scenario.steps}   served {scene.served}"
 
 
 def _names(scenario: ZoneScenario) -> tuple[str, ...]:
     return scenario.zone_names or tuple(f"zone {zone}" for zone in range(scenario.zone_count))
 
 
-def _forecast(scenario: ZoneScenario, moment: Moment) -> Array:
-    if moment.step == scenario.steps or scenario.rules.hide_forecast or not scenario.has_clock:
+def _forecast(scenario: ZoneScenario, scene: ZoneScene) -> Array:
+    if scene.step == scenario.steps or scenario.rules.hide_forecast or not scenario.has_clock:
         return np.zeros(scenario.zone_count)
-    return np.asarray(scenario.forecast[moment.day, moment.step])
+    return np.asarray(scenario.forecast[scene.day, scene.step])
 
 
 def _layout(scenario: ZoneScenario) -> tuple[Array, float]:

@@ -61,6 +61,7 @@ from courier_gym.render.page import (
     tag,
     write_page,
 )
+from courier_gym.storage import BENCH_REPORT
 
 _MOST_CURVES = 3
 _VERDICT_COLOURS = {"better": COLOURS[2], "worse": COLOURS[1]}
@@ -132,6 +133,7 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
         details = _service_sections(headline, places, evaluation.incumbent)
     write_page(
         path,
+        BENCH_REPORT,
         f"{rows[0].agent} against {evaluation.incumbent}" if worst.incumbent else evaluation.env,
         *_verdicts(evaluation),
         section("League table", *_league_tables(evaluation)),

@@ -25,6 +25,7 @@ from courier_gym.render.page import (
     write_page,
 )
 from courier_gym.scenarios.city import CityMap
+from courier_gym.storage import FIT_REPORT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,6 +52,7 @@ def write_fit_report(fitted: FittedCity, path: Path) -> None:
     models = [part for caption, rows in fitted.model_tables() for part in (caption, table(rows))]
     write_page(
         path,
+        FIT_REPORT,
         f"Fit report: {fitted.city.name}",
         notice(tone, validation.verdict, *_caveats(fitted)),
         section(

@@ -1,18 +1,21 @@
 """A city: the map, demand, fleet, rules and fitted models from which days are sampled."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from courier_gym import storage
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.models import DeliveryTimeModel, DemandModel
 from courier_gym.parameters import check_parameters, number, parameters_of, with_settings
-from courier_gym.scenarios.day import HOURS, QUARTERS, Day, no_names
+from courier_gym.scenarios.day import HOURS, QUARTERS, Day, no_names, positions_of
 from courier_gym.scenarios.rules import Costs, OneCourier, Rules, WhatIf
 from courier_gym.scenarios.travel import Travel
 
+CITY_FILE = "city.npz"
 TYPICAL_ORDER = np.dtype(
     [
         ("restaurant", np.int64),
@@ -35,22 +38,37 @@ _SWITCH_OF = {
 
 @dataclass(frozen=True, eq=False)
 class CityMap:
-    """Positions are metres east and north of an origin. A point lies in the zone of its nearest hub."""
+    """Where things are. Positions are metres east and north of an origin.
 
-    restaurants: Array  # (restaurants, 2)
-    restaurant_zones: Array  # (restaurants,)
-    hubs: Array  # (zones,) the restaurant at which a courier sent to the zone waits
-    slowdown_by_hour: Array = field(default_factory=lambda: np.ones(HOURS))  # multiplies travel times
+    Attributes:
+        restaurants: (restaurants, 2) positions.
+        restaurant_zones: (restaurants,) each one's zone. Any other point lies in the zone of its nearest hub.
+        hubs: (zones,) the restaurant at which a courier who is sent to the zone waits.
+        slowdown_by_hour: (24,) multiplies travel times, with the rule `traffic`.
+        restaurant_names: (restaurants,) the user's ids, or empty.
+        origin: The latitude and longitude of (0, 0), where the city has them.
+        travel: How far it is from one point to another.
+    """
+
+    restaurants: Array
+    restaurant_zones: Array
+    hubs: Array
+    slowdown_by_hour: Array = field(default_factory=lambda: np.ones(HOURS))
     restaurant_names: Array = field(default_factory=no_names)
-    origin: tuple[float, ...] | None = None  # latitude and longitude, for a fitted city
+    origin: tuple[float, ...] | None = None
     travel: Travel = field(default_factory=Travel)
 
     @property
     def zone_count(self) -> int:
+        """The number of zones."""
         return len(self.hubs)
 
     def count_orders(self, orders: Array) -> Array:
-        """(QUARTERS, zones) a day's orders by placement and restaurant, as a demand model takes them."""
+        """(96, zones) a day's orders by quarter-hour and restaurant's zone, as a demand model takes them.
+
+        Args:
+            orders: A day's `orders`.
+        """
         counts = np.zeros((QUARTERS, self.zone_count))
         np.add.at(counts, (orders["placed"] // 15, self.restaurant_zones[orders["restaurant"]]), 1)
         return counts
@@ -58,10 +76,20 @@ class CityMap:
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """What generated days are drawn from. Agents see the forecast, never this."""
+    """What generated days are drawn from. Agents see the forecast, never this.
 
-    rates: Array  # (7 weekdays, or 1 for all alike, QUARTERS, zones) mean orders
-    typical_orders: Array  # of TYPICAL_ORDER; a generated order copies one from its zone
+    Attributes:
+        rates: (7 weekdays, or 1 for all alike, 96 quarter-hours, zones) mean orders.
+        typical_orders: Records of `restaurant`, `x`, `y`, `prep`, `segment` and `lateness`. A generated order
+            copies one from its zone.
+        day_spread: Standard deviation of a day's log demand.
+        zone_spread: The same for each zone, on top of the day's.
+        rain_chance: Share of generated days with a spell of rain.
+        rain_demand: Share that a downpour adds to demand.
+    """
+
+    rates: Array
+    typical_orders: Array
     day_spread: float = number(0.1, 0, 2, "standard deviation of a day's log demand")
     zone_spread: float = number(0.15, 0, 2, "the same for each zone, on top of the day's")
     rain_chance: float = number(0.2, 0, 1, "share of generated days with a spell of rain")
@@ -73,32 +101,74 @@ class Demand:
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    """Groups of customers or zones. An order's segment weights its avoidable minutes."""
+    """Groups of customers or zones.
+
+    Attributes:
+        names: A name for each.
+        weights: (segments,) multiplies the avoidable minutes of its orders.
+        of_zones: (zones,) each zone's segment, or None where zones have none.
+        patience: (segments,) multiplies `patience_minutes`, or None where all are alike.
+    """
 
     names: tuple[str, ...] = ("all",)
-    weights: Array = field(default_factory=lambda: np.ones(1))  # (segments,)
-    of_zones: Array | None = None  # (zones,) each zone's segment; None where zones have none
-    patience: Array | None = None  # (segments,) multiplies `patience_minutes`; None where all are alike
+    weights: Array = field(default_factory=lambda: np.ones(1))
+    of_zones: Array | None = None
+    patience: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class City:
+    """A scenario that is played order by order. Pass it as `scenario=`.
+
+    Get one from `load_scenario`, `make_city`, `random_city` or `fit`.
+
+    Attributes:
+        name: For tables and pictures.
+        map: Restaurants, zones and travel.
+        demand_model: The forecast that agents see.
+        demand: What new days are drawn from, or None where days can only be replayed.
+        rosters: The shifts of generated days, as in `Day.shifts`: one array for all days, or one for each
+            weekday.
+        days: The logged days, oldest first.
+        test_days: How many of the last logged days `split="test"` plays.
+        promise_model: Promises each generated order a time. With None, all are promised
+            `rules.target_minutes`.
+        segments: Groups of customers or zones.
+        rules: Service times, pay and switches.
+        costs: What a day's cost adds to avoidable minutes.
+        what_if: Changes to the days that are played.
+        one_courier: How `CourierAllocation-v0` scales the city down.
+        fleet_range: The fewest, fitted and most shifts a day, where a log cannot tell.
+        fleet_range_prep: The `extra_prep_minutes` with which each of those fits the log.
+        group: Cities with the same group are variants of one real day.
+    """
+
     name: str
     map: CityMap
     demand_model: DemandModel
-    demand: Demand | None = None  # None where days can only be replayed
-    rosters: tuple[Array, ...] = ()  # of SHIFT, for generated days: one for all, or one for each weekday
-    days: tuple[Day, ...] = ()  # logged, oldest first
-    test_days: int = 0  # how many of the last logged days `split="test"` plays
-    promise_model: DeliveryTimeModel | None = None  # on the columns of `promise_features`
+    demand: Demand | None = None
+    rosters: tuple[Array, ...] = ()
+    days: tuple[Day, ...] = ()
+    test_days: int = 0
+    promise_model: DeliveryTimeModel | None = None
     segments: Segments = field(default_factory=Segments)
     rules: Rules = field(default_factory=Rules)
     costs: Costs = field(default_factory=Costs)
     what_if: WhatIf = field(default_factory=WhatIf)
     one_courier: OneCourier = field(default_factory=OneCourier)
-    fleet_range: tuple[int, ...] | None = None  # fewest, fitted and most shifts, where the log can't tell
-    fleet_range_prep: tuple[int, ...] = ()  # the `extra_prep_minutes` with which each of those fits the log
-    group: str = ""  # cities with the same group are variants of one real day
+    fleet_range: tuple[int, ...] | None = None
+    fleet_range_prep: tuple[int, ...] = ()
+    group: str = ""
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the city, so that `scenario=folder` plays it, on the command line too.
+
+        Args:
+            folder: A new or empty folder, or one that an earlier `save` wrote. Any other is left alone.
+        """
+        kind = storage.FolderKind("a saved city", {CITY_FILE: storage.stored_kind("City")})
+        with storage.whole_folder(os.fspath(folder), kind) as scratch:
+            storage.save(self, scratch / CITY_FILE)
 
 
 def promise_features(orders: Array, city_map: CityMap, day: Day) -> dict[str, Array]:
@@ -106,7 +176,7 @@ def promise_features(orders: Array, city_map: CityMap, day: Day) -> dict[str, Ar
     start = city_map.restaurants[orders["restaurant"]]
     placed = orders["placed"]
     return {
-        "distance_km": city_map.travel.metres(start, np.column_stack([orders["x"], orders["y"]])) / 1000,
+        "distance_km": city_map.travel.metres(start, positions_of(orders)) / 1000,
         "prep_minutes": orders["ready"] - placed,
         "hour": placed / 60,
         "weekday": np.full(len(orders), day.weekday),

@@ -39,19 +39,38 @@ SHIFT = np.dtype(
 )
 
 
+def positions_of(rows: Array) -> Array:
+    """(rows, 2) the doors of orders, or the starting points of shifts."""
+    return np.column_stack([rows["x"], rows["y"]])
+
+
 def no_names() -> Array:
     return np.zeros(0, str)
 
 
 @dataclass(frozen=True, eq=False)
 class Day:
-    orders: Array  # (orders,) of ORDER
-    shifts: Array  # (couriers,) of SHIFT
-    forecast: Array  # (QUARTERS, zones) orders expected in a quarter-hour, from what was known at its start
-    rain: Array = field(default_factory=lambda: np.zeros(HOURS))  # (HOURS,) from 0, dry, to 1, a downpour
-    weekday: int = 0  # Monday is 0
-    name: str = ""  # a logged day's date or file
-    order_names: Array = field(default_factory=no_names)  # the log's ids, where it has them
+    """One day's orders, shifts and weather, fixed before play. Minute 0 is local midnight.
+
+    Attributes:
+        orders: Records of `placed`, `ready`, `restaurant`, `x`, `y`, `segment`, `promise` and `lateness`,
+            sorted by `placed`.
+        shifts: Records of `on`, `off`, `x`, `y`, `speed`, `capacity` and `vehicle`.
+        forecast: (96, zones) orders expected in each quarter-hour, from what was known at its start.
+        rain: (24,) by hour, from 0, dry, to 1, a downpour.
+        weekday: Monday is 0.
+        name: A logged day's date or file.
+        order_names: (orders,) the user's ids, or empty.
+        courier_names: (shifts,) the user's ids, or empty.
+    """
+
+    orders: Array
+    shifts: Array
+    forecast: Array
+    rain: Array = field(default_factory=lambda: np.zeros(HOURS))
+    weekday: int = 0
+    name: str = ""
+    order_names: Array = field(default_factory=no_names)
     courier_names: Array = field(default_factory=no_names)
 
 

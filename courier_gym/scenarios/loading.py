@@ -9,7 +9,7 @@ from numpy.lib.recfunctions import require_fields
 
 from courier_gym import storage
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.scenarios.city import TYPICAL_ORDER, City
+from courier_gym.scenarios.city import CITY_FILE, TYPICAL_ORDER, City
 from courier_gym.scenarios.day import ORDER, SHIFT
 from courier_gym.scenarios.travel import with_table
 from courier_gym.scenarios.validation import check_city
@@ -18,13 +18,17 @@ from courier_gym.scenarios.zones import ZONE_PRESETS, ZoneScenario
 if TYPE_CHECKING:
     from os import PathLike
 
-CITY_FILE = "city.npz"
 CITY_PRESETS = ("tiny", "dinner-rush", "shortage", "storm", "downtown", "river", "metropolis")
 PRESET_FOLDER = Path(__file__).with_name("presets")
 
 
 def load_scenario(source: "str | PathLike[str] | City | ZoneScenario") -> City | ZoneScenario:
-    """A preset by name, a folder written by `fit`, or a Grubhub instance folder."""
+    """The scenario that `scenario=source` would play.
+
+    Args:
+        source: A preset's name, a folder written by `fit` or `City.save`, or a Grubhub instance folder.
+            A scenario is returned as it is.
+    """
     if isinstance(source, City | ZoneScenario):
         return source
     if isinstance(source, str) and source in ZONE_PRESETS:
@@ -32,9 +36,7 @@ def load_scenario(source: "str | PathLike[str] | City | ZoneScenario") -> City |
     if isinstance(source, str) and source in CITY_PRESETS:
         return _city_preset(source)
     if not isinstance(source, str) and not hasattr(source, "__fspath__"):
-        raise CourierGymError(
-            f"a scenario is a preset's name, a folder or a fit's `city`, not {source!r:.60}."
-        )
+        raise CourierGymError(f"a scenario is a preset's name, a folder or a `City`, not {source!r:.60}.")
     folder = Path(source)
     if (folder / CITY_FILE).exists():
         return _read_city(folder / CITY_FILE)

@@ -110,7 +110,8 @@ def _read_ways(osmium: Any, file: Any) -> tuple[Array, Array, Array, Array]:
     # Nodes get a pass of their own, since Overpass writes them after the ways.
     with osmium.io.Reader(file, osmium.osm.NODE) as reader:
         osmium.apply(reader, positions)
-    ids, degrees, ways, rules = array.array("q"), array.array("d"), array.array("q"), []
+    ids, degrees, ways = array.array("q"), array.array("d"), array.array("q")
+    rules: list[tuple[bool, ...]] = []
     streets = osmium.filter.TagFilter(*(("highway", kind) for kind in _HIGHWAYS))
     for way in osmium.FileProcessor(file, osmium.osm.WAY).with_filter(streets).with_filter(positions):
         own = _rules(tuple((key, value) for key, value in way.tags if key in _KEYS))

@@ -12,7 +12,7 @@ from courier_gym.models import DeliveryTimeModel, DemandModel, demand_profile, f
 from courier_gym.models.regressors import Line
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import TYPICAL_ORDER, City, CityMap, Demand, Segments
-from courier_gym.scenarios.day import HOURS, QUARTERS, SHIFT
+from courier_gym.scenarios.day import HOURS, QUARTERS, SHIFT, positions_of
 from courier_gym.scenarios.rules import OneCourier, Rules, WhatIf
 from courier_gym.scenarios.streets import VEHICLES, Streets, VehicleNetwork
 from courier_gym.scenarios.travel import Travel, street_travel
@@ -97,7 +97,7 @@ def random_city(seed: int) -> City:
         rosters=(roster,),
         promise_model=promise,
         rules=dataclasses.replace(city.rules, target_minutes=target),
-        one_courier=OneCourier(5, _ONE_COURIERS_ORDERS / plan.orders),
+        one_courier=one_courier_for(plan.orders),
     )
 
 
@@ -116,22 +116,19 @@ def invent_city(name: str, plan: Blueprint, rng: np.random.Generator) -> City:
     shares = np.bincount(zones.of_points, popularity) * (1 + np.outer(2 * lunch - 0.4, offices))
     rates = plan.orders * plan.by_quarter[:, None] * shares / shares.sum(axis=1, keepdims=True)
 
-    typical = np.zeros(plan.typical_orders, TYPICAL_ORDER)
-    typical["restaurant"] = rng.choice(plan.restaurants, len(typical), p=popularity / popularity.sum())
-    offsets = _gamma(*plan.trip_metres, len(typical), rng) * np.exp(2j * np.pi * rng.random(len(typical)))
-    doors = (points[typical["restaurant"]] + np.column_stack([offsets.real, offsets.imag])).round()
-    typical["prep"] = _gamma(*plan.prep_minutes, len(typical), rng).round()
+    owners = rng.choice(plan.restaurants, plan.typical_orders, p=popularity / popularity.sum())
+    typical = invent_orders(points, owners, plan.trip_metres, plan.prep_minutes, rng)
     typical["segment"] = offices[zones.of_points[typical["restaurant"]]]
 
     names = tuple(vehicle.name for vehicle in plan.vehicles)
     travel = Travel(table=np.zeros((len(names), 0, 0), np.float32), vehicles=names)
     if plan.grid is not None:
+        doors = positions_of(typical)
         sites = np.concatenate([points, doors[: plan.grid.doors]])
         streets = invent_streets(plan.grid, sites, rng)
         points, addresses = np.split(VehicleNetwork(streets, "car").snapped(sites).round(), [len(points)])
-        doors = addresses[nearest(doors, addresses)]
+        typical["x"], typical["y"] = addresses[nearest(doors, addresses)].T
         travel = street_travel(streets, np.concatenate([points, addresses]), names, len(sites))
-    typical["x"], typical["y"] = doors.T
 
     return City(
         name,
@@ -143,6 +140,21 @@ def invent_city(name: str, plan: Blueprint, rng: np.random.Generator) -> City:
         rules=plan.rules,
         what_if=plan.what_if,
     )
+
+
+def invent_orders(
+    restaurants: Array,
+    owners: Array,
+    trip_metres: tuple[float, float],
+    prep_minutes: tuple[float, float],
+    rng: np.random.Generator,
+) -> Array:
+    """A typical order for each of `owners`, which are rows of `restaurants`, to a door in any direction."""
+    typical = np.zeros(len(owners), TYPICAL_ORDER)
+    offsets = _gamma(*trip_metres, len(owners), rng) * np.exp(2j * np.pi * rng.random(len(owners)))
+    typical["x"], typical["y"] = np.add(restaurants[owners].T, [offsets.real, offsets.imag]).round()
+    typical["restaurant"], typical["prep"] = owners, _gamma(*prep_minutes, len(owners), rng).round()
+    return typical
 
 
 def invent_roster(plan: Blueprint, typical: Array, rng: np.random.Generator) -> Array:
@@ -220,6 +232,11 @@ def fit_on_sampled_days(demand: Demand, rng: np.random.Generator) -> DemandModel
     levels = levels + rng.normal(0, demand.zone_spread, (_HISTORY_DAYS, 1, demand.rates.shape[2]))
     counts = rng.poisson(demand.rates[weekdays] * np.exp(levels))
     return DemandModel(demand_profile(counts, weekdays if len(demand.rates) > 1 else None))
+
+
+def one_courier_for(orders: float) -> OneCourier:
+    """For a city of so many orders a day, about the share that `fit` finds for the presets."""
+    return OneCourier(5, min(_ONE_COURIERS_ORDERS / orders, 1))
 
 
 def linear_promise(speed: float, rules: Rules, slack: float) -> DeliveryTimeModel:
@@ -326,14 +343,13 @@ def _enough_shifts(city: City, plan: Blueprint, ease: float) -> int:
     minutes = rules.pickup_minutes + rules.dropoff_minutes + 1.7 * _trip_minutes(city, plan)
     busy = plan.orders * plan.by_quarter / 15 * minutes * (0.7 if rules.stacking else 1)
     on_duty = busy * (0.95 + 0.35 * ease) + np.sqrt(busy)
-    return math.ceil(on_duty.sum() / 4 / np.mean(plan.shift_hours))
+    return math.ceil(float(on_duty.sum() / 4 / np.mean(plan.shift_hours)))
 
 
 def _trip_minutes(city: City, plan: Blueprint) -> float:
     assert city.demand is not None
     orders = city.demand.typical_orders
-    doors = np.column_stack([orders["x"], orders["y"]])
-    metres = city.map.travel.metres(city.map.restaurants[orders["restaurant"]], doors)
+    metres = city.map.travel.metres(city.map.restaurants[orders["restaurant"]], positions_of(orders))
     return float(metres.mean()) / _mean_speed(plan.vehicles)
 
 
@@ -342,6 +358,8 @@ def _mean_speed(vehicles: tuple[Vehicle, ...]) -> float:
 
 
 def _gamma(mean: float, deviation: float, count: int, rng: np.random.Generator) -> Array:
+    if not mean * deviation:
+        return np.full(count, float(mean))
     return rng.gamma((mean / deviation) ** 2, deviation**2 / mean, count)
 
 

@@ -25,7 +25,7 @@ USUAL_REACH = 300.0  # metres; also the farthest that a place lies from a street
 
 _TRIP_METRES = (500, 3000)  # the straight lines on which a detour is measured
 _MARGIN_METRES = 10_000  # streets farther than this beyond all points are dropped
-_SAME_DOOR_METRES = 10
+_SAME_DOOR_METRES = 10.0
 _CENTRING_PASSES = 5
 _ROWS_AT_ONCE = 256
 

@@ -26,7 +26,16 @@ _SHARE_WHILE_SHUT = 0.005  # of the usual orders, at each end of the day
 
 @dataclass(frozen=True)
 class ZoneRules(Parameters):
-    """Each is a keyword of `gym.make` and a key of `--set`."""
+    """The rules of `CourierAllocation-v0`. Each is a keyword of `gym.make` and a key of `--set`.
+
+    Attributes:
+        serve_reward: Reward for serving an order.
+        idle_cost: Cost of a step that serves none, on the road or not.
+        waiting_cost: Cost of a waiting order's step, times its segment's weight.
+        most_waiting: Orders that a zone holds; it turns away more.
+        backlog: Each zone starts with 0 to most_waiting orders, uniformly.
+        hide_forecast: Observe a forecast of zero.
+    """
 
     serve_reward: float = number(10, 0, 1e6, "reward for serving an order")
     idle_cost: float = number(3, 0, 1e6, "cost of a step that serves none, on the road or not")
@@ -41,23 +50,40 @@ class ZoneScenario:
     """An episode plays one of the days, drawn with equal chances. The courier starts in zone 0.
 
     Fields left as None are filled in: no travel, one segment, Mondays, and a forecast that is right.
+
+    Attributes:
+        name: For tables and pictures.
+        chances: (days, steps, zones) the chance that a zone gains an order in a step.
+        travel: (zones, zones) steps on the road.
+        segments: (zones,) rows of `segment_weights`.
+        segment_weights: (segments,) multiplies the cost of waiting.
+        forecast: Shaped like `chances`: the orders expected in this step and the next three.
+        weekdays: (days,) Monday is 0.
+        rules: Rewards, costs and limits.
+        has_clock: If false, only the waiting orders are observed, and the last step truncates.
+        logged: The days really happened, so no agent may read them.
+        test_days: How many of the last days only `split="test"` plays.
+        opens: The minute of the first step.
+        step_minutes: The length of a step.
+        zone_names: For pictures.
+        positions: (zones, 2) for pictures.
     """
 
     name: str
-    chances: Array  # (days, steps, zones) chance that a zone gains an order in a step
-    travel: Array = None  # type: ignore[assignment]  # (zones, zones) steps on the road
-    segments: Array = None  # type: ignore[assignment]  # (zones,) rows of `segment_weights`
-    segment_weights: Array = field(default_factory=lambda: np.ones(1))  # (segments,)
-    forecast: Array = None  # type: ignore[assignment]  # like `chances`: orders expected in FORECAST_STEPS
-    weekdays: Array = None  # type: ignore[assignment]  # (days,) Monday is 0
+    chances: Array
+    travel: Array = None  # type: ignore[assignment]
+    segments: Array = None  # type: ignore[assignment]
+    segment_weights: Array = field(default_factory=lambda: np.ones(1))
+    forecast: Array = None  # type: ignore[assignment]
+    weekdays: Array = None  # type: ignore[assignment]
     rules: ZoneRules = field(default_factory=ZoneRules)
-    has_clock: bool = True  # if not, only the waiting orders are observed, and the last step truncates
-    logged: bool = False  # the days really happened, so no agent may read them
-    test_days: int = 0  # how many of the last days only `split="test"` plays
-    opens: float = 0.0  # minute of the first step
+    has_clock: bool = True
+    logged: bool = False
+    test_days: int = 0
+    opens: float = 0.0
     step_minutes: float = 15.0
     zone_names: tuple[str, ...] = ()
-    positions: Array | None = None  # (zones, 2) for pictures
+    positions: Array | None = None
 
     def __post_init__(self) -> None:
         if np.ndim(self.chances) != 3 or np.size(self.chances) == 0:
@@ -93,10 +119,12 @@ class ZoneScenario:
 
     @property
     def zone_count(self) -> int:
+        """The number of zones."""
         return len(self.travel)
 
     @property
     def steps(self) -> int:
+        """The length of an episode."""
         return int(self.chances.shape[1])
 
     @property
@@ -106,6 +134,11 @@ class ZoneScenario:
         return costs
 
     def days_of(self, split: str) -> slice:
+        """The days that an env draws from.
+
+        Args:
+            split: "train" or "test".
+        """
         if self.test_days == 0:
             return slice(None)
         return slice(-self.test_days, None) if split == "test" else slice(-self.test_days)
@@ -143,17 +176,31 @@ def coming_orders(chances: Array) -> Array:
 
 
 class ZoneObservation(NamedTuple):
-    """The parts of an observation with a clock, or of a batch of them: `ZoneObservation.of(obs)`."""
+    """The parts of an observation with a clock, or of a batch of them: `ZoneObservation.of(obs)`.
 
-    waiting: Array  # (..., zones) orders
-    position: Array  # (...) zone
-    weekday: Array  # (...) Monday is 0
-    step: Array  # (...) steps played
-    forecast: Array  # (..., zones) orders expected in this step and the next three
-    segments: Array  # (..., zones)
+    Attributes:
+        waiting: (..., zones) orders.
+        position: (...) the courier's zone.
+        weekday: (...) Monday is 0.
+        step: (...) steps played.
+        forecast: (..., zones) orders expected in this step and the next three.
+        segments: (..., zones) each zone's segment.
+    """
+
+    waiting: Array
+    position: Array
+    weekday: Array
+    step: Array
+    forecast: Array
+    segments: Array
 
     @classmethod
     def of(cls, obs: Array) -> "ZoneObservation":
+        """Name the parts.
+
+        Args:
+            obs: One observation, or a batch of them.
+        """
         zones = obs.shape[-1] // 3 - 1
         position, weekday, step = obs[..., zones], obs[..., zones + 1], obs[..., zones + 2]
         forecast = (obs[..., zones + 3 : -zones] / FORECAST_SCALE) ** 2
