@@ -55,6 +55,23 @@ def fit_wolt() -> Rows:
 
 
 @table
+def fit_wolt_streets() -> Rows:
+    """Whether central Helsinki's streets explain the Wolt log's delivery times better than straight lines."""
+    roads = data_folder() / "roads/helsinki-centre.osm.pbf"
+    streets = courier_gym.fit(data_folder() / "wolt/orders_autumn_2020.csv", roads=roads).streets
+    test = streets.test
+    return [
+        {
+            "Orders off the streets": f"{streets.orders_off / streets.orders:.1%}",
+            "Held-out orders on them": f"{test.orders:,}",
+            "MAE by straight line": f"{test.straight_mae:.2f}",
+            "MAE by street": f"{test.street_mae:.2f}",
+            "Gain, 95% interval": "{:+.2f} to {:+.2f}".format(*test.interval),
+        }
+    ]
+
+
+@table
 def fit_rappi() -> Rows:
     """Every day of the Rappi logs, replayed in the cities fitted to them."""
     rows = []
@@ -124,7 +141,9 @@ def check_alarms() -> Rows:
 
 FIT = [str(Path(sys.executable).with_name("courier-gym")), "fit"]
 # What any fit must do: load the libraries and read the file.
-FLOOR = "import sys, numba, pandas, sklearn.ensemble, matplotlib.figure; pandas.read_csv(sys.argv[1])"
+FLOOR = (
+    "import sys, numba, pandas, sklearn.cluster, lightgbm, matplotlib.figure; pandas.read_csv(sys.argv[1])"
+)
 # A child's peak memory starts at its parent's, so a small process stands between.
 METER = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"

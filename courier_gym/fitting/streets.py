@@ -23,7 +23,7 @@ _USUAL_VEHICLE = "bicycle"
 class StreetTest:
     """Mean absolute errors, in minutes, of two lines through the fitted trips: one for each distance."""
 
-    orders: int  # that were held out, with both ends on the streets
+    orders: int  # that were held out, with both ends on the streets and inside the extract
     straight_mae: float
     street_mae: float
     interval: tuple[float, float]  # 95%, of the straight line's error minus the streets'
@@ -40,8 +40,8 @@ class StreetTest:
         }[self.better]
         return (
             f"{finding}. On {self.orders:,} held-out orders, distance predicts the time to the door to "
-            f"within {self.street_mae:.2f} min by street and {self.straight_mae:.2f} by straight line, on average: "
-            f"a gain of {self.straight_mae - self.street_mae:+.3f} "
+            f"within {self.street_mae:.2f} min by street and {self.straight_mae:.2f} by straight line, "
+            f"on average: a gain of {self.straight_mae - self.street_mae:+.3f} "
             f"(95% interval {self.interval[0]:+.3f} to {self.interval[1]:+.3f})."
         )
 
@@ -72,9 +72,9 @@ class StreetFit:
         )
 
     def lines(self) -> list[str]:
-        why = ", which is assumed: the log names no known vehicle" * self.assumed
+        why = " (assumed, since the log names none that is known)" * self.assumed
         return [
-            f"Couriers follow the streets, by vehicle: {', '.join(self.vehicles)}{why}.",
+            f"Couriers follow the streets. Vehicles: {', '.join(self.vehicles)}{why}.",
             self.treatment,
             str(
                 self.test or "Streets are not tested against straight lines: too few timed trips lie on them."
@@ -112,7 +112,7 @@ def assess_streets(history: History, extract: Streets) -> StreetFit:
         orders=len(off),
         orders_outside=int(outside.sum()),
         orders_off_network=int((off & ~outside).sum()),
-        test=_test(history, ~off),
+        test=_test(history, ~off & ~beyond.any(axis=0)),
     )
 
 

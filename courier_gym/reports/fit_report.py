@@ -41,7 +41,7 @@ li { margin-bottom: 0.5rem }
 """
 _LEGEND: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 2}
 _MOST_DOTS = 3000
-_MAP_DPI = 200
+_MAP_DPI = 170
 _MOST_NUMBERED_ZONES = 30
 
 
@@ -142,25 +142,25 @@ def _street_section(fitted: FittedCity, found: StreetFit) -> Html:
     points = np.unique(np.concatenate(trip_ends(fitted.history.log)), axis=0)
     points = points[spread_sample(len(points), _MOST_DOTS)]
     off = travel.locate(points) < 0
-    with chart(6.4, 6.4) as axes:
-        credit = _draw_streets(axes, fitted.city.map)
+    with chart(7.2, 7.2) as axes:
+        credit = _draw_streets(axes, fitted.city.map, "0.45")
         for label, own, colour in (("on the streets", ~off, COLOURS[0]), ("off them", off, COLOURS[1])):
             if own.any():
-                axes.scatter(*points[own].T / 1000, s=6, c=colour, label=label, linewidths=0)
-        _frame(axes, points / 1000)
-        axes.legend(**_LEGEND, markerscale=2.5)
+                axes.scatter(*points[own].T / 1000, s=4, c=colour, label=label, linewidths=0)
+        _frame(axes, np.quantile(points, [0.01, 0.99], axis=0) / 1000)  # without stray points
+        axes.legend(**_LEGEND, markerscale=3)
         drawn = figure(axes, f"Restaurants and doors. {credit}")
-    return section("Streets", *found.lines(), grid(drawn))
+    return section("Streets", *found.lines(), drawn)
 
 
-def _draw_streets(axes: "Axes", city_map: CityMap) -> str:
+def _draw_streets(axes: "Axes", city_map: CityMap, grey: str) -> str:
     """Draw the streets, if the city has them, and return their credit."""
     streets = city_map.travel.streets
     if streets is None:
         return ""
     # One line with gaps, as a bitmap: a city has too many segments for a vector picture.
     path = np.pad(streets.lines() / 1000, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
-    axes.plot(*path.T, color="0.65", linewidth=0.3, zorder=0, rasterized=True)
+    axes.plot(*path.T, color=grey, linewidth=0.3, zorder=0, rasterized=True)
     axes.figure.set_dpi(_MAP_DPI)
     return f"Streets: {streets.credit}."
 
@@ -178,7 +178,7 @@ def _zone_map(fitted: FittedCity) -> Html:
     shown = spread_sample(len(orders), _MOST_DOTS)
     sizes = 3 + 50 * np.sqrt(orders[shown] / orders.max()) * min(1, 20 / np.sqrt(len(shown)))
     with chart(4.6, 4.6) as axes:
-        credit = _draw_streets(axes, city_map)
+        credit = _draw_streets(axes, city_map, "0.82")
         x, y = city_map.restaurants.T / 1000
         colours = (2 * city_map.restaurant_zones + city_map.restaurant_zones // 10)[
             shown

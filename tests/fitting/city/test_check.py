@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +8,8 @@ import pytest
 import courier_gym
 from courier_gym import CourierGymError
 from courier_gym.cli.main import main
+
+FORMAT_1 = Path(__file__).parents[2] / "stored" / "format-1" / "town"
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +80,9 @@ def test_the_exit_code_and_the_scores(folder, tmp_path, capsys, extra, code):
     for key in ("zone", "hour", "weather"):
         assert sum(row["orders"] for row in scores[key]) == len(orders)
     assert main(["check", str(folder), str(tmp_path / "new.csv")]) == code
-    assert ("Refit: preparation time" if code else "No drift.") in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert ("Refit: preparation time" if code else "No drift.") in printed
+    assert "placed = placed" in printed
 
 
 def test_a_preset_and_another_citys_orders_are_refused(folder):
@@ -87,3 +93,16 @@ def test_a_preset_and_another_citys_orders_are_refused(folder):
         courier_gym.check(
             folder, orders.assign(**{name: orders[name] + 3 for name in ("restaurant_lat", "dropoff_lat")})
         )
+
+
+def test_another_citys_monitor_is_refused(folder, tmp_path):
+    orders, _ = courier_gym.simulate_log("tiny", 3, seed=9)
+    for name, fleet in (("few", 4), ("many", 9)):  # the same orders and the same map
+        courier_gym.fit(orders, fleet=fleet, out=tmp_path / name)
+    shutil.copytree(FORMAT_1, tmp_path / "old")
+    for own in ("few", "old"):
+        assert courier_gym.check(tmp_path / own, orders).orders == len(orders)
+    for monitor, city in ((tmp_path / "many", "few"), (FORMAT_1, "many"), (folder, "old")):
+        shutil.copy(monitor / "monitor.npz", tmp_path / city)
+        with pytest.raises(CourierGymError, match=r"not written with the city\.npz beside it"):
+            courier_gym.check(tmp_path / city, orders)

@@ -143,6 +143,8 @@ def test_positions_and_times_of_placement_are_enough(small_log):
     assert set(sources(fitted).values()) == {"assumed", "given"}
     assert {len(day.shifts) for day in fitted.city.days} == {60}
     assert set(fitted.city.days[-1].orders["promise"]) == {40}
+    undelivered = next(match for match in fitted.validation.matches if match.measure == "undelivered")
+    assert (undelivered.row()["logged"], undelivered.holds) == ("unknown", None)
     assert "Delivery times are unchecked" in fitted.validation.verdict or fitted.validation.misses == [
         "orders a day"
     ]
@@ -155,6 +157,20 @@ def test_a_tiny_log_fits_and_claims_nothing(small_log, rows):
     env, _ = play(fitted.city)
     assert env.metrics()["orders"] == rows
     assert not env.demand_model.profile.any()  # it would be that of the only day
+
+
+def test_a_fleet_that_loses_orders_is_reported_though_the_log_has_no_outcomes(small_log):
+    fitted = courier_gym.fit(small_log.drop(columns=OUTCOMES), fleet=2)
+    assert "the log does not say how many really were" in fitted.validation.verdict
+    assert "undelivered" not in fitted.validation.misses
+
+
+@pytest.mark.parametrize(
+    ("share", "text"), [(27.4, "27.4 times the"), (0.271, "27.1% of"), (1.25e-7, "0.0000125% of")]
+)
+def test_a_share_is_printed_without_an_exponent(fitted, share, text):
+    scale = dataclasses.replace(fitted.city.one_courier, demand_share=share)
+    assert text in str(dataclasses.replace(fitted.one_courier, one_courier=scale))
 
 
 def test_a_stray_order_is_not_a_day_without_demand(small_log):

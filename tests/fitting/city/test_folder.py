@@ -85,3 +85,11 @@ def test_a_bad_option_gets_one_line_and_writes_nothing(log_file, tmp_path, capsy
     assert message in error
     assert error.count("\n") == 1
     assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize("role", ["logs", "couriers", "roads"])
+def test_an_input_inside_the_folder_is_never_deleted(log_file, folder, role):
+    before = contents(folder)
+    with pytest.raises(courier_gym.CourierGymError, match="input"):
+        courier_gym.fit(**{"logs": log_file, role: folder / "skipped-rows.csv"}, out=folder)
+    assert contents(folder) == before
