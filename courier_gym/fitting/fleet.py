@@ -44,6 +44,9 @@ def staff(
         return city, travel, kitchens, supply
     if logged is not None:
         _check_every_day_staffed(logged, history)
+        if "vehicle" not in logged and "courier" in logged and {"courier", "vehicle"} <= set(history.orders):
+            named = history.orders[history.orders["vehicle"] != ""].groupby("courier")["vehicle"].first()
+            table = logged.assign(vehicle=logged["courier"].map(named).fillna(""))
     if calibrator.has_times and not (travel.timed and kitchens.measured):
         travel, kitchens = _match_delivery_times(city, history, travel, kitchens, calibrator, table)
     days = tuple(

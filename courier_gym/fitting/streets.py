@@ -72,9 +72,9 @@ class StreetFit:
         )
 
     def lines(self) -> list[str]:
-        why = " (assumed, since the log names none that is known)" * self.assumed
+        why = " (assumed, as the log names no known vehicle)" * self.assumed
         return [
-            f"Couriers follow the streets. Vehicles: {', '.join(self.vehicles)}{why}.",
+            f"Vehicles whose streets are used: {', '.join(self.vehicles)}{why}.",
             self.treatment,
             str(
                 self.test or "Streets are not tested against straight lines: too few timed trips lie on them."
@@ -135,7 +135,9 @@ def _test(history: History, on_streets: Array) -> StreetTest | None:
 def _errors(trips: pd.DataFrame, km: Array, held_out: Array) -> Array:
     """The held-out trips' absolute errors, from a line in distance, by vehicle, and rain."""
     counts = trips["vehicle"][~held_out].value_counts()
-    by_vehicle = [km * (trips["vehicle"] == name) for name in counts.index[counts >= FEWEST_TO_MEASURE]]
+    by_vehicle = [
+        km * (trips["vehicle"] == name).to_numpy(bool) for name in counts.index[counts >= FEWEST_TO_MEASURE]
+    ]
     inputs = np.column_stack([km, km * trips["rain"], trips["rain"], *by_vehicle])
     minutes = trips["minutes"].to_numpy()
     line, _ = robust_line(inputs[~held_out], minutes[~held_out], km[~held_out])

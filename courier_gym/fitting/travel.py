@@ -45,7 +45,7 @@ _FULL_LOAD = 0.995  # the quantile of loads that is the capacity; the rest may b
 
 
 @dataclass(frozen=True)
-class Vehicle:
+class VehicleFit:
     speed: float  # metres a minute
     evidence: Evidence  # of the speed
     capacity: int
@@ -54,7 +54,7 @@ class Vehicle:
 
 @dataclass(frozen=True, eq=False)
 class TravelFit:
-    vehicles: dict[str, Vehicle]  # by the log's name, and "" for a courier whose vehicle is unknown
+    vehicles: dict[str, VehicleFit]  # by the log's name, and "" for a courier whose vehicle is unknown
     timed: bool  # the speeds come from pickup times, and so hold no waiting for a courier
     on_streets: bool
     rules: Rules
@@ -88,7 +88,7 @@ class TravelFit:
         """Give each shift its vehicle's speed, capacity and streets."""
         for name, own in self.vehicles.items():
             for field, value in (("speed", own.speed), ("capacity", own.capacity), ("vehicle", own.row)):
-                shifts[field][(names == name).to_numpy()] = value
+                shifts[field][(names == name).to_numpy(bool)] = value
 
 
 def fit_travel(history: History) -> TravelFit:
@@ -107,11 +107,11 @@ def fit_travel(history: History) -> TravelFit:
     usual = _USUAL_SPEED * history.map.travel.detour
     speed = 1000 / line.slopes[0] if line else usual
     capacity = _capacity(trips["load"].dropna(), _USUAL_CAPACITY, stacking=stacking)
-    vehicles = {"": Vehicle(speed, known if line else assumed, capacity, 0)}
+    vehicles = {"": VehicleFit(speed, known if line else assumed, capacity, 0)}
     for name in sorted(vehicle_counts(history.log, history.fitted_days).index):
         own = _trip_line(direct[direct["vehicle"] == name])
         loads = trips["load"][trips["vehicle"] == name].dropna()
-        vehicles[name] = Vehicle(
+        vehicles[name] = VehicleFit(
             1000 / own.slopes[0] if own else min(usual * _SLOWER.get(kind_of(name), np.inf), speed),
             known if own else assumed,
             _capacity(loads, capacity, stacking=stacking) if len(loads) >= FEWEST_TO_MEASURE else capacity,
@@ -256,7 +256,7 @@ def _capacity(loads: "pd.Series[float]", usual: int, *, stacking: bool) -> int:
     return full if stacking else max(full, _USUAL_CAPACITY)
 
 
-def _capacity_value(vehicles: dict[str, Vehicle], *, stacking: bool) -> FittedValue:
+def _capacity_value(vehicles: dict[str, VehicleFit], *, stacking: bool) -> FittedValue:
     usual = vehicles[""].capacity
     others = "".join(f", {own.capacity} by {name}" for name, own in vehicles.items() if own.capacity != usual)
     if stacking or others or usual != _USUAL_CAPACITY:

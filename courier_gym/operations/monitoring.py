@@ -43,6 +43,7 @@ class Monitor:
     cancellation: CancellationModel | None
     reference: dict[str, Daily]  # by signal
     city_digest: str = ""  # of the city's file that was written with it; format 1 has none
+    prep_field: str = ""  # "ready" or "quoted_prep", which must not be compared; format 1 mixes them
 
 
 def save_monitor(fitted: FittedCity, folder: Path) -> None:
@@ -51,7 +52,8 @@ def save_monitor(fitted: FittedCity, folder: Path) -> None:
     delivery_time = forecasts.delivery_time.model if forecasts.delivery_time else None
     scores = _score_orders(history, forecasts.features, delivery_time)
     scores.loc[history.parts == "train", ["error", "kept"]] = np.nan  # a model flatters its own train part
-    signals = _daily_signals(history, scores, forecasts.demand.model)
+    prep_field = "ready" if history.has("ready") else "quoted_prep"
+    signals = _daily_signals(history, scores, forecasts.demand.model, prep_field)
     monitor = Monitor(
         reading=history.log.reading,
         map=fitted.city.map,
@@ -60,6 +62,7 @@ def save_monitor(fitted: FittedCity, folder: Path) -> None:
         cancellation=forecasts.cancellation.model if forecasts.cancellation else None,
         reference={name: daily.last(_REFERENCE_DAYS) for name, daily in signals.items()},
         city_digest=_digest(folder / CITY_FILE),
+        prep_field=prep_field,
     )
     storage.save(monitor, folder / MONITOR_FILE)
 
@@ -78,7 +81,9 @@ def _score_orders(
     )
 
 
-def _daily_signals(history: History, scores: pd.DataFrame, demand: DemandModel) -> dict[str, Daily]:
+def _daily_signals(
+    history: History, scores: pd.DataFrame, demand: DemandModel, prep_field: str
+) -> dict[str, Daily]:
     """The signals of `drift.SIGNALS` that this log has."""
     orders = history.orders
     usual = _usual_orders(history, demand).sum(axis=2)
@@ -88,7 +93,9 @@ def _daily_signals(history: History, scores: pd.DataFrame, demand: DemandModel) 
     own_model = ~scores["fell_back"]  # the simple model is known to be worse, which is no drift
     by_order = {
         "distance": orders["distance_km"],
-        "preparation time": pd.Series(history.prep_minutes, orders.index),
+        "preparation time": orders.get(prep_field)
+        if prep_field
+        else pd.Series(history.prep_minutes, orders.index),
         "delivery time": scores["minutes"],
         "delivery-time error": scores["error"].where(own_model),
         "promises kept": scores["kept"].where(own_model),
@@ -231,6 +238,7 @@ def check(scenario: str | Path, logs: Any, **log_options: Unpack[LogOptions]) ->
     needed = [name for model in models for name in model.features]
     features = {name: np.full(len(log.orders), np.nan) for name in needed} | features
     scores = _score_orders(history, features, monitor.delivery_time)
+    signals = _daily_signals(history, scores, monitor.demand, monitor.prep_field)
     lacking = {name: int(np.isnan(features[name]).sum()) for name in needed}
     return CheckResult(
         orders=len(log.orders),
@@ -239,7 +247,7 @@ def check(scenario: str | Path, logs: Any, **log_options: Unpack[LogOptions]) ->
         columns=dict(log.matched),
         sheets=list(log.sheets),
         reading=log.summary(),
-        changes=find_changes(monitor.reference, _daily_signals(history, scores, monitor.demand)),
+        changes=find_changes(monitor.reference, signals),
         scores=_score_tables(history, scores, forecasts),
         cancellation=_score_cancellations(history, features, monitor),
         fallbacks=int(scores["fell_back"].sum()),

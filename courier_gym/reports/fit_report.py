@@ -144,7 +144,10 @@ def _street_section(fitted: FittedCity, found: StreetFit) -> Html:
     off = travel.locate(points) < 0
     with chart(7.2, 7.2) as axes:
         credit = _draw_streets(axes, fitted.city.map, "0.45")
-        for label, own, colour in (("on the streets", ~off, COLOURS[0]), ("off them", off, COLOURS[1])):
+        for label, own, colour in (
+            ("on or near the streets", ~off, COLOURS[0]),
+            ("off them", off, COLOURS[1]),
+        ):
             if own.any():
                 axes.scatter(*points[own].T / 1000, s=4, c=colour, label=label, linewidths=0)
         _frame(axes, np.quantile(points, [0.01, 0.99], axis=0) / 1000)  # without stray points

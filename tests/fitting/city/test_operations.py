@@ -9,12 +9,12 @@ import pytest
 import courier_gym
 from courier_gym.cli.main import main
 
-METRES_A_DEGREE = 111_195  # in both directions, at the equator
+METRES_A_DEGREE = 111_195  # in both directions, near the equator
 
 
 def log_of(minutes, restaurants, doors, **columns):
     """Orders placed so many minutes after a Monday's midnight, with positions in metres."""
-    positions = np.column_stack([restaurants, doors]).T / METRES_A_DEGREE
+    positions = 1 + np.column_stack([restaurants, doors]).T / METRES_A_DEGREE
     names = ("restaurant_lon", "restaurant_lat", "dropoff_lon", "dropoff_lat")
     placed = pd.Timestamp("2024-03-04") + pd.to_timedelta(minutes, "min")
     return pd.DataFrame({"placed": placed, **dict(zip(names, positions, strict=True)), **columns})
@@ -50,6 +50,14 @@ def test_stacking_and_capacities_are_read_and_speed_comes_from_direct_trips():
     assert shifts["capacity"].tolist() == [2, 4] * 8
     assert shifts["speed"] == pytest.approx(250, rel=0.01)
     assert fitted.city.rules.pickup_minutes == 3
+
+
+def test_a_shift_without_a_vehicle_gets_its_couriers():
+    shifts = pd.DataFrame(
+        {"courier": ["c0", "c1", "new"], "start": "2024-03-04 09:00", "end": "2024-03-04 20:00"}
+    )
+    log = waves(lambda wave: [0, 1, 2, 3] if wave % 2 else [0, 1], 80)
+    assert courier_gym.fit(log, couriers=shifts).city.days[0].shifts["capacity"].tolist() == [2, 4, 4]
 
 
 @pytest.mark.parametrize(
@@ -107,6 +115,13 @@ def test_an_empty_quote_does_not_give_the_ready_time_away(quoted):
     assert (orders["ready"] + orders["lateness"] - orders["placed"]).tolist() == quoted["ready"].tolist()
 
 
+def test_check_does_not_compare_quotes_with_ready_times(quoted, tmp_path):
+    courier_gym.fit(quoted, fleet=12, out=tmp_path)
+    signals = [change.signal for change in courier_gym.check(tmp_path, quoted.drop(columns="ready")).changes]
+    assert "delivery time" in signals
+    assert "preparation time" not in signals
+
+
 def test_with_quotes_alone_food_is_ready_by_its_pickup(quoted):
     orders = replayed(courier_gym.fit(quoted.rename(columns={"ready": "picked_up"}), fleet=12).city)
     assert orders["lateness"].tolist() == (quoted["ready"] - quoted["quoted_prep"]).clip(upper=0).tolist()
@@ -124,7 +139,7 @@ def riverside(tmp_path_factory):
         (4, 5): "residential",
     }
     lines = [
-        f'<node id="{node}" lon="{x / METRES_A_DEGREE:.7f}" lat="{y / METRES_A_DEGREE:.7f}"/>'
+        f'<node id="{node}" lon="{1 + x / METRES_A_DEGREE:.7f}" lat="{1 + y / METRES_A_DEGREE:.7f}"/>'
         for node, (x, y) in enumerate(corners, 1)
     ] + [
         f'<way id="{way}"><nd ref="{start}"/><nd ref="{end}"/><tag k="highway" v="{kind}"/></way>'
