@@ -22,7 +22,7 @@ from courier_gym.scenarios.day import HOURS, QUARTERS
 from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import CITY_PRESETS, PRESET_FOLDER
 from courier_gym.scenarios.rules import Rules, WhatIf
-from courier_gym.scenarios.synthetic import Blueprint, Grid, Vehicle, invent_city, linear_promise
+from courier_gym.scenarios.synthetic import Blueprint, CourierType, Grid, invent_city, linear_promise
 from courier_gym.sim.records import order_table
 from courier_gym.sim.simulation import play_day
 
@@ -112,7 +112,7 @@ def blueprint(
         (shapes.metres.mean(), shapes.metres.std()),
         (shapes.prep.mean(), shapes.prep.std()),
         shifts=round(orders / load / np.mean(shift_hours)),
-        vehicles=(Vehicle("any", shapes.speed, 3),),
+        vehicles=(CourierType("any", shapes.speed, 3),),
         rules=EVERYTHING,
         popularity_spread=shapes.popularity_spread,
         shift_hours=shift_hours,
@@ -139,7 +139,7 @@ def blueprints(shapes: Shapes) -> dict[str, Blueprint]:
             shifts=DOWNTOWN_SHIFTS,
             trip_metres=(1360, 780),  # a median of 1.2 km, and 2.4 at the 90th percentile
             prep_minutes=(18.6, 6.3),  # 11, 18 and 27 at the 10th, 50th and 90th
-            vehicles=(Vehicle("motorbike", DOWNTOWN_SPEED, 8),),
+            vehicles=(CourierType("motorbike", DOWNTOWN_SPEED, 8),),
             rules=dense,
             restaurants=300,
             radius=1000,
@@ -151,7 +151,7 @@ def blueprints(shapes: Shapes) -> dict[str, Blueprint]:
             orders=1200,
             shifts=RIVER_SHIFTS,
             trip_metres=(1700, 900),
-            vehicles=(Vehicle("bicycle", 250, 2, 0.4), Vehicle("motorbike", 350, 3, 0.6)),
+            vehicles=(CourierType("bicycle", 250, 2, 0.4), CourierType("motorbike", 350, 3, 0.6)),
             restaurants=180,
             radius=1300,
             cluster_metres=300,

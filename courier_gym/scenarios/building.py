@@ -4,6 +4,7 @@ import dataclasses
 import math
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -40,7 +41,16 @@ from courier_gym.scenarios.travel import (
     to_metres,
 )
 from courier_gym.scenarios.validation import check_city
-from courier_gym.tables import as_names, as_text, match_column, numbers, read_table, text_column
+from courier_gym.tables import (
+    as_names,
+    as_text,
+    find_column,
+    match_column,
+    numbers,
+    read_table,
+    text_column,
+    words_of,
+)
 
 MOST_DAYS = 3660
 _ARRAY_COLUMNS = {  # of a table that is given as rows of numbers
@@ -214,6 +224,10 @@ class _Columns:
     def text(self, name: str) -> Array:
         return text_column(self.frame, str(self.column(name).name))
 
+    def vehicles(self) -> Array:
+        rows, names = pd.factorize(self.text("vehicle"))
+        return np.array([_vehicle_name(name) for name in names])[rows]
+
     def ids(self, name: str) -> Array:
         """The column `name` or `id`, or else the row numbers."""
         header = next((header for header in (name, "id", "name") if self.find(header)), None)
@@ -231,6 +245,10 @@ class _Columns:
             row = int(wrong.argmax())
             held = "" if cells is None else f", not {str(cells.iloc[row])[:40]!r}"
             raise CourierGymError(f"{self.source}, line {self.frame.index[row]}: {problem}{held}.")
+
+
+def _vehicle_name(name: object) -> str:
+    return " ".join(words_of(unicodedata.normalize("NFKC", str(name)).lower()))
 
 
 def _as_source(source: Any, kind: str) -> Any:
@@ -316,7 +334,7 @@ def _shifts(tables: _Tables, restaurants: Array, needs_speed: bool) -> tuple[Arr
         shifts["capacity"] = np.minimum(capacities, ANY_NUMBER)
     if not table.find("vehicle"):
         return shifts, ("any",)
-    shifts["vehicle"], names = pd.factorize(np.char.lower(table.text("vehicle")))
+    shifts["vehicle"], names = pd.factorize(table.vehicles())
     table.refuse(shifts["vehicle"] >= MOST_VEHICLES, f"a city has at most {MOST_VEHICLES} kinds of vehicle")
     return shifts, tuple(map(str, names))
 
@@ -403,20 +421,18 @@ def _with_days(
 
 
 def _day_labels(table: _Columns) -> tuple[Array, Array | None]:
-    """The days, oldest first, and their weekdays. Days with other names keep their order."""
+    """The days, oldest first, and their weekdays where they are dates."""
     if not table.find("day"):
         return np.array([""]), None
-    labels = pd.Series(pd.unique(table.text("day")))
+    rows, labels = pd.factorize(pd.Series(table.text("day")))
     check_number("the number of days", len(labels), 1, MOST_DAYS, whole=True)
-    if not np.isnan(counted := numbers(labels)).any():
+    counted = numbers(pd.Series(labels))
+    if (abs(counted) <= MOST_DAYS).all():  # a larger number is a spreadsheet's date
         return labels.to_numpy(str)[counted.argsort()], None
-    dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", utc=True)
-    if dates.notna().all() and (dates == dates.dt.normalize()).all():
-        return labels.to_numpy(str)[dates.argsort()], dates.sort_values().dt.day_of_week.to_numpy()
-    cells = table.column("day")
-    like_dates = as_text(cells).str.contains(r"\d[-/.:]\w+[-/.:]\d").to_numpy(bool)
-    table.refuse(like_dates, "a day must be a number, a name or a date such as 2024-03-31", cells)
-    return labels.to_numpy(str), None
+    dates = pd.to_datetime(labels.str.removesuffix(" 00:00:00"), format="%Y-%m-%d", errors="coerce")
+    problem = f"days must all be numbers up to {MOST_DAYS:,}, or each a date such as 2024-03-31"
+    table.refuse((dates.isna() | dates.duplicated())[rows], problem, table.column("day"))
+    return labels.to_numpy(str)[dates.argsort()], dates.sort_values().day_of_week.to_numpy()
 
 
 def _rates(demand: Any, restaurant_ids: Array, tables: _Tables) -> Array:
@@ -501,7 +517,7 @@ def _with_demand(
 def _road_travel(roads: Any, tables: _Tables, points: Array, vehicles: tuple[str, ...]) -> Travel:
     if tables.origin is None:
         raise CourierGymError("roads need positions as lat and lon, and these tables have x and y.")
-    wrong = ~np.isin(np.char.lower(tables.couriers.text("vehicle")), VEHICLES)
+    wrong = ~np.isin(tables.couriers.vehicles(), VEHICLES)
     tables.couriers.refuse(
         wrong, f"on roads, a vehicle is {' or '.join(VEHICLES)}", tables.couriers.column("vehicle")
     )
@@ -545,7 +561,7 @@ def _matrices(source: Any, unit: str, tables: _Tables) -> dict[str, Array]:
     ids = tables.place_ids
     if isinstance(source, Mapping) and "from" not in source:
         return {
-            key or str(name).lower(): values
+            key or _vehicle_name(name): values
             for name, own in source.items()
             for key, values in _matrices(own, unit, tables).items()
         }
@@ -569,20 +585,17 @@ def _matrices(source: Any, unit: str, tables: _Tables) -> dict[str, Array]:
 
     table = tables.read(source, unit)
     if not table.find("to"):  # square: a row for each start, and a column for each end
-        first, *headers = table.frame.columns
+        first = table.find("from") or table.frame.columns[0]
         starts = table.rows_in(first, ids, "the places")
         table.refuse(pd.Index(starts).duplicated(), "this place was listed before")
+        headers = dict(zip(as_names(table.frame.columns.to_series()), table.frame.columns, strict=True))
         values = np.full((len(ids),) * 2, np.nan)
-        for header, end in zip(
-            headers, pd.Index(ids).get_indexer(pd.Index(as_names(pd.Series(headers)))), strict=True
-        ):
-            if end >= 0:
-                values[starts, end] = numbers(table.frame[header])
-                table.unread.remove(header)
+        for end, place in enumerate(ids.tolist()):
+            header = headers.get(place) or find_column(table.frame, place)
+            values[starts, end] = numbers(table.frame[header])
+        table.unread.clear()
         return {"": values}
-    kinds, names = pd.factorize(
-        np.char.lower(table.text("vehicle")) if table.find("vehicle") else np.full(len(table), "")
-    )
+    kinds, names = pd.factorize(table.vehicles() if table.find("vehicle") else np.full(len(table), ""))
     table.refuse(kinds >= MOST_VEHICLES, f"a city has at most {MOST_VEHICLES} kinds of vehicle")
     trips = kinds, table.rows_in("from", ids, "the places"), table.rows_in("to", ids, "the places")
     table.refuse(pd.MultiIndex.from_arrays(trips).duplicated(), "this trip was listed before")

@@ -31,7 +31,7 @@ _KINDS = {  # the ranges of speed, in metres a minute, and of capacity without s
 }
 
 
-class Vehicle(NamedTuple):
+class CourierType(NamedTuple):
     name: str  # one of VEHICLES
     speed: float  # metres a minute
     capacity: int
@@ -58,7 +58,7 @@ class Blueprint:
     zones: int
     radius: float  # standard deviation of the positions of the restaurants' clusters, metres
     shifts: int
-    vehicles: tuple[Vehicle, ...]
+    vehicles: tuple[CourierType, ...]
     rules: Rules
     cluster_size: int = 8  # restaurants
     cluster_metres: float = 350  # standard deviation of their positions in it
@@ -294,7 +294,7 @@ def _random_hours(rng: np.random.Generator) -> Array:
     return np.asarray(shares / shares.sum())
 
 
-def _random_vehicles(trip_metres: float, stacking: bool, rng: np.random.Generator) -> tuple[Vehicle, ...]:
+def _random_vehicles(trip_metres: float, stacking: bool, rng: np.random.Generator) -> tuple[CourierType, ...]:
     """One to three kinds. A few couriers may walk where trips are short."""
     names = rng.permutation(VEHICLES[1:])[: rng.choice([1, 1, 2, 3])].tolist()
     shares = rng.uniform(0.3, 1, len(names)).tolist()
@@ -302,7 +302,7 @@ def _random_vehicles(trip_metres: float, stacking: bool, rng: np.random.Generato
         names, shares = [*names, "walking"], [*shares, 0.15 * sum(shares)]
     bag = int(rng.integers(1, 5)) * stacking
     return tuple(
-        Vehicle(
+        CourierType(
             name,
             round(rng.uniform(*_KINDS[name][0])),
             int(rng.integers(*_KINDS[name][1], endpoint=True)) + bag,
@@ -353,7 +353,7 @@ def _trip_minutes(city: City, plan: Blueprint) -> float:
     return float(metres.mean()) / _mean_speed(plan.vehicles)
 
 
-def _mean_speed(vehicles: tuple[Vehicle, ...]) -> float:
+def _mean_speed(vehicles: tuple[CourierType, ...]) -> float:
     return sum(vehicle.speed * vehicle.share for vehicle in vehicles)
 
 

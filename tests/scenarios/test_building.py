@@ -153,6 +153,8 @@ def test_an_unused_column_is_named():
         (changed("orders", placed=pd.Timestamp("2024-03-04 10:00")), "'placed' must be minutes"),
         (changed("orders", order="o1"), "line 2: this order was listed before"),
         (changed("orders", day="04/03/2024"), "a date such as 2024-03-31"),
+        (changed("orders", day="4 Mar 2024"), "a date such as 2024-03-31"),
+        (changed("orders", day=45355), "a date such as 2024-03-31, not '45355'"),
         (changed("orders", lateness=-5), "line 3: `lateness` is before"),
         (changed("orders", promise=35) | {"target_minutes": 30}, "`promise` and target_minutes differ"),
         (changed("restaurants", restaurant="r1"), "restaurants table, line 2: this restaurant was listed"),
