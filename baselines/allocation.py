@@ -14,6 +14,7 @@ from courier_gym.toolkit import worth_of_trips
 Array = NDArray[Any]
 MOST_STATES = 100_000_000  # the policy takes a byte for each
 MOST_IN_A_STEP = 30_000_000  # values of states and actions that are held at once, 8 bytes each
+MOST_QUICK_STATES = 5_000  # an agent is asked about each
 _TIE = 1e-9
 # From a day, a step and the (positions, actions, queues) values of actions, to the values of states.
 Decide = Callable[[int, int, Array], Array]
@@ -22,6 +23,8 @@ _ENVS = ("CourierAllocation-v0",)
 
 class Greedy:
     """The busier zone, ties to the first."""
+
+    stateless = True
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self._zones = len(env.get_wrapper_attr("travel"))
@@ -32,6 +35,8 @@ class Greedy:
 
 class WorthTheTrip:
     """The zone whose waiting and forecast orders are worth most for each step that it takes to serve one."""
+
+    stateless = True
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         if not env.get_wrapper_attr("has_clock"):
@@ -89,7 +94,9 @@ class Optimal:
 def exact_return(env: gym.Env[Any, Any], agent: Agent) -> float:
     """The expected return of an agent whose choice depends on the observation alone.
 
-    An agent that draws its choice must have `probabilities(obs, info)`.
+    Args:
+        env: A `CourierAllocation-v0` whose days are generated.
+        agent: The agent, built for that env. One that draws its choice must have `probabilities(obs, info)`.
     """
     if isinstance(agent, Optimal):
         return agent.expected_return()
@@ -108,6 +115,17 @@ def exact_return(env: gym.Env[Any, Any], agent: Agent) -> float:
         return expected
 
     return _mean_over_days(scenario, follow)
+
+
+def _quick_exact_return(env: gym.Env[Any, Any], agent: Agent) -> float:
+    """For the league table, which asks about every agent and must not wait."""
+    scenario = _solvable(env)
+    states = scenario.chances.size * (scenario.rules.most_waiting + 1) ** scenario.zone_count
+    if states > MOST_QUICK_STATES or scenario.test_days:
+        raise NotAvailableError("there are too many states, or the splits have days of their own.")
+    if not (isinstance(agent, Optimal) or getattr(agent, "stateless", False)):
+        raise NotAvailableError("the agent's choice may depend on more than the observation.")
+    return exact_return(env, agent)
 
 
 def _mean_over_days(scenario: ZoneScenario, decide: Decide) -> float:
@@ -177,5 +195,11 @@ AGENTS = (
     AgentSpec(
         "worth-the-trip", _ENVS, WorthTheTrip, summary="the zone with most to gain for each step of travel"
     ),
-    AgentSpec("optimal", _ENVS, Optimal, summary="dynamic programming, where the states fit in memory"),
+    AgentSpec(
+        "optimal",
+        _ENVS,
+        Optimal,
+        summary="dynamic programming, where the states fit in memory",
+        exact_return=_quick_exact_return,
+    ),
 )

@@ -18,6 +18,8 @@ DISCRETE_ENVS = (
 class RandomAction:
     """Any valid action, with equal chances."""
 
+    stateless = True
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         assert isinstance(env.action_space, gym.spaces.Discrete)
         self._all = np.ones(env.action_space.n, np.int8)
@@ -36,6 +38,8 @@ class RandomAction:
 
 
 class Constant:
+    stateless = True
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         pass
 

@@ -6,7 +6,6 @@ generated days of `tiny`, and is kept without its report. The study is kept with
 
 import json
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -50,17 +49,49 @@ def test_weights_keep_their_arrays_and_beat_random(learner):
     assert evaluation["stored"].mean_return > evaluation["random"].mean_return
 
 
-def test_a_study_resumes_with_every_episode(tmp_path, monkeypatch):
-    study = shutil.copytree(STORED / "study", tmp_path / "study")
-    episodes, results = (
-        (study / "episodes.jsonl").read_text(),
-        json.loads((study / "results.json").read_text()),
+@pytest.fixture
+def study(tmp_path):
+    return shutil.copytree(STORED / "study", tmp_path / "study")
+
+
+def resume(study, **changes):
+    return courier_gym.evaluate(
+        DISPATCH, ["earliest-pickup"], scenario="tiny", episodes=2, out=study, **changes
     )
-    # A study refuses other versions of the libraries, which is not what is tested here.
-    evaluate = import_module("courier_gym.evaluation.evaluate")
-    monkeypatch.setattr(evaluate, "versions", lambda: results["made_by"]["versions"])
-    evaluation = courier_gym.evaluate(DISPATCH, ["earliest-pickup"], scenario="tiny", episodes=2, out=study)
-    assert (study / "episodes.jsonl").read_text() == episodes
+
+
+def edit(path, change):
+    value = json.loads(path.read_text())
+    change(value)
+    path.write_text(json.dumps(value))
+
+
+@pytest.mark.parametrize("kept", [4, 3, 1])
+def test_a_study_resumes_with_every_episode(study, kept):
+    results = json.loads((study / "results.json").read_text())
+    episodes = "".join((study / "episodes.jsonl").read_text().splitlines(keepends=True)[:kept])
+    (study / "episodes.jsonl").write_text(episodes)
+    played = []
+    evaluation = resume(study, progress=played.append)
+    assert (study / "episodes.jsonl").read_text().startswith(episodes) and len(played) == 4 - kept
     for row, stored in zip(evaluation.results, results["results"], strict=True):
-        assert row.metrics == pytest.approx(stored["metrics"])
+        assert {name: row.metrics[name] for name in stored["metrics"]} == pytest.approx(stored["metrics"])
         assert row.ci95 == pytest.approx(stored["ci95"])
+
+
+def test_a_study_outlives_the_release_that_wrote_it(study, tmp_path):
+    def age(stored):
+        stored["settings"]["versions"]["courier-gym"] = "0.0.1"
+        stored["files"][str(tmp_path / "site-packages/courier_baselines/simple.py")] = "0" * 64
+
+    edit(study / "study.json", age)
+    assert "begun with courier-gym=0.0.1" in str(resume(study))
+
+
+def test_a_stored_study_refuses_a_new_parameter_that_is_set_and_an_agent_that_plays_otherwise(study):
+    with pytest.raises(courier_gym.CourierGymError, match="given stacking is new"):
+        resume(study, stacking=True)
+    first = (study / "episodes.jsonl").read_text().splitlines()[0]
+    (study / "episodes.jsonl").write_text(first.replace('"total": -206.', '"total": -207.') + "\n")
+    with pytest.raises(courier_gym.CourierGymError, match="'earliest-pickup' no longer plays seed 0 of tiny"):
+        resume(study)

@@ -20,6 +20,8 @@ _CLOCK_KNOTS = 14
 class Scorer:
     """Scores each valid action with the same weights, and takes the best."""
 
+    stateless = True
+
     def __init__(self, name: str, env: gym.Env[Any, Any], weights: Weights | None = None) -> None:
         self._features = encoder_for(env)
         self._layers = weights_that_fit(weights, shipped_file(name, env), self._features.shape).arrays

@@ -82,6 +82,7 @@ def train(name: str, training: Training) -> Weights:
     features, settings = encoder_for(env), settings_for(name, training.env_id, env)
     steps = training.steps or settings.steps
     count = min(settings.envs, max(8, steps // 1024))  # so that a short run still makes several updates
+    count = max(count, len(training.scenarios))
     envs = Prepared(make_sb3_vec(training.env_id, count, **training.env_kwargs), features, settings)
     model = build_model(name, envs, settings, training.seed)
 

@@ -19,6 +19,8 @@ Array = NDArray[Any]
 class QTable:
     """The action of highest value; action 0 in a state that training never met."""
 
+    stateless = True
+
     def __init__(self, env: gym.Env[Any, Any], weights: Weights | None = None) -> None:
         self._states = States(env.observation_space, env.action_space)
         weights = weights_that_fit(weights, SHIPPED / f"{scenario_name(env)}.npz", self._states.shape)

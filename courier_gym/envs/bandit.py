@@ -18,7 +18,7 @@ MOST_DEALT = 500_000_000  # points times envs
 
 
 class Bandit(Core):
-    public = ("class_names", "feature_names", "feature_ranges", "class_means", "pass_length")
+    public = ("class_names", "feature_names", "feature_ranges", "column_ranges", "class_means", "pass_length")
 
     def __init__(
         self,
@@ -46,6 +46,7 @@ class Bandit(Core):
 
         self.scenario_name, self.pass_length = data.name, len(self._labels)
         self.class_names, self.feature_names = data.class_names, data.feature_names
+        self.column_ranges = data.ranges  # as in the table, whatever the grid
         self.feature_ranges = (
             data.ranges if grid is None else np.outer([0.0, grid], np.ones_like(data.ranges[0]))
         )
@@ -67,6 +68,11 @@ class Bandit(Core):
     def step_one(self, action: int) -> Step:
         point, reward, over = passes.guess_one(self._passes, self._decks, self._labels, action)
         return self._shown[point].copy(), reward, over, False, {}
+
+    def has_points(self, observations: Array) -> bool:
+        """Whether each observation is one of the dataset's points."""
+        points = self._observed(np.vstack([self._data.train.features, self._data.test.features]))
+        return all((points == obs).all(axis=1).any() for obs in observations)
 
     def parameters(self) -> dict[str, Any]:
         return {
@@ -121,8 +127,30 @@ def _space(data: Dataset, grid: int | None) -> spaces.Space[Any]:
 
 
 class BanditEnv(DiscreteEnv):
+    """`BanditClassification-v0`: an episode is one pass over labelled points.
+
+    The observation is a point's features, the action a class, and the reward +1 if it is right and -1 if not.
+
+    Args:
+        render_mode: "ansi" for text, or "rgb_array" for a picture.
+        **kwargs: `dataset` is a built-in name, a table's file, a DataFrame or `(features, labels)`;
+            `scenario` is another name for it. `label` names the column of classes. `grid` cuts each feature
+            into that many cells, which makes the observation discrete. `shuffle=False` keeps the points in
+            their order. `split="test"` plays the held-out points.
+    """
+
     core_type = Bandit
 
 
 class BanditVectorEnv(VectorEnv):
+    """`BanditClassification-v0` for `gym.make_vec`, with all passes stepped in one compiled call.
+
+    Args:
+        num_envs: How many passes are played side by side.
+        render_mode: "ansi" for text, or "rgb_array" for a picture.
+        autoreset_mode: "NextStep", "SameStep" or "Disabled", as in Gymnasium.
+        max_episode_steps: Truncate a pass after this many guesses.
+        **kwargs: The keywords of `BanditEnv`.
+    """
+
     core_type = Bandit

@@ -1,9 +1,10 @@
 """Which agents an evaluation compares, and in which view each plays."""
 
 import dataclasses
+import functools
 import glob
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from typing import Any
 from courier_gym.envs.catalog import ENVS, check_env_id
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.policies.loading import is_built_in, look_up, name_of, trained_weights
-from courier_gym.policies.registry import is_city, views_of_agents
+from courier_gym.policies.registry import find_spec, is_city, views_of_agents
+from courier_gym.policies.training import data_of, is_several
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,19 @@ class AgentEntry:
     sources: tuple[Any, ...]  # one agent, or several checkpoints of one learner
     copy: int = 0  # an agent that is named again plays with other seeds of its own
     optional: bool = False  # not asked for by name, so left out where it cannot play
+
+    @functools.cached_property
+    def training_days(self) -> set[str] | None:
+        """The ids of the logged days that it was trained or tuned on. None where that is unknown."""
+        days: set[str] = set()
+        for source in self.sources:
+            if is_built_in(source):
+                days.update(find_spec(source, self.env_id).trained_on)
+            elif (weights := trained_weights(source)) and (data := data_of(weights)) is not None:
+                days.update(data.get("days", ()))
+            else:
+                return None
+        return days
 
 
 def agent_entry(source: Any, env_id: str, label: str | None = None) -> AgentEntry:
@@ -49,7 +64,7 @@ def named_agents(agents: Any, env_id: str) -> list[AgentEntry]:
     """`agents` is one source, a list of them, or a dict from label to source."""
     if isinstance(agents, Mapping):
         return [agent_entry(source, env_id, str(label)) for label, source in agents.items()]
-    several = isinstance(agents, Iterable) and not isinstance(agents, str) and not hasattr(agents, "act")
+    several = is_several(agents) and not hasattr(agents, "act")
     found: list[AgentEntry] = []
     for source in agents if several else [agents]:
         first = new = agent_entry(source, env_id)

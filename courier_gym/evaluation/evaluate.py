@@ -1,4 +1,4 @@
-"""The front door: play agents on the same days, and compare them."""
+"""`evaluate`: play agents on the same days, and compare them."""
 
 import contextlib
 import os
@@ -42,12 +42,45 @@ def evaluate(
     progress: Callable[[float], None] | None = None,
     **env_kwargs: Any,
 ) -> Evaluation:
-    """Play each agent on the same test days, and compare it with the incumbent `against` (None for none).
+    """Play each agent on the same test days, and compare it with an incumbent.
 
-    `agents` is a list of what `make_agent` takes, or a dict of them by label; by default, every built-in
-    agent that can play. A list inside it is one row of checkpoints. `scenario` is one or a list, and `sweep`
-    gives a list of values for each setting to vary. Other keywords go to the env. The remaining arguments
-    are the options of `courier-gym bench`.
+    Example:
+        >>> evaluation = evaluate("CourierDispatch-v0", ["earliest-pickup"], scenario="tiny", episodes=20)
+        >>> evaluation["earliest-pickup"].metrics["click_to_door"]
+
+    Args:
+        env_id: The env, from `courier-gym list`. On a city, an agent that plays another view of it plays that
+            view, on the same days.
+        agents: One agent, a list of them, or a dict of them by label. Each is anything that `make_agent`
+            takes. A name may end in `@ENV` to choose a city's view. A list inside the list, or a pattern such
+            as "runs/*.npz", is one row of checkpoints. By default, every built-in agent that can play.
+        scenario: A preset's name, a folder or a `City`; or a list of them, which adds pooled rows.
+        episodes: How many each agent plays on each scenario. By default each logged test day once, or of
+            generated days 30 on a city, 3 on "metropolis", 500 on "two-zones" and 100 elsewhere.
+        seed: Chooses the days: episode i has the seed `1_000_000 * seed + i`.
+        against: The incumbent: an agent's label, or anything that `make_agent` takes. It plays even if it is
+            not among `agents`. None compares nothing.
+        sweep: A list of values for each setting to vary, as in `{"fleet_scale": [1, 0.8]}`. Every combination
+            is played, and paired with the first.
+        suite: The name of a fixed set of scenarios and days, such as "v0". The built-in agents' episodes ship
+            with it. Leave out `scenario`, `episodes`, `seed`, `sweep` and the env's keywords.
+        shadow: Also ask each challenger at every decision while the incumbent drives, and compare the
+            choices.
+        guard: Let "greedy" act where a challenger raises or gives a bad action, and count those faults.
+            Without it, the first fault stops the evaluation.
+        budget_ms: Guard the challengers, and allow each decision this many milliseconds.
+        jobs: How many processes play, or -1 for one a core. The results are the same for any number.
+        scheduler: The address of a Dask scheduler to play on, in place of `jobs`.
+        out: A folder that stores each episode as it ends. The same call resumes from it, and one with other
+            settings or a changed agent is refused.
+        progress: Called after each episode with the share done, from 0 to 1.
+        **env_kwargs: The env's keywords, such as `fleet_scale=0.8`, or `split="train"` to tune on.
+
+    Returns:
+        The results. Printing them gives the league table.
+
+    Raises:
+        CourierGymError: If an argument is wrong, or an agent that is not guarded fails.
     """
     env_id = check_env_id(env_id)
     seed = check_number("seed", seed, 0, MOST_SEED, whole=True)
@@ -70,6 +103,8 @@ def evaluate(
     planned = plan_jobs(cases, entries, incumbent, episodes, seed, shadow, guarding, run.has if run else None)
     made_by = {"versions": versions(), "seed": seed, **({"suite": suite} if suite else {})}
     store = None if out is None else ResultStore(out, planned, made_by)
+    if store and store.first_versions != made_by["versions"]:
+        made_by["begun_with"] = store.first_versions
     finished = {job.key: dict(store.finished.get(job.key, {})) if store else {} for job in planned}
     finished |= run.finished(planned) if run else {}
     left_out = _play(planned, finished, jobs, scheduler, store, progress)

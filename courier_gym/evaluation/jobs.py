@@ -4,24 +4,27 @@ A case is a scenario with one choice of settings. A job is one agent in one case
 played in any order, by any process.
 """
 
+import contextlib
 import dataclasses
 import functools
 import itertools
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from courier_gym.draws import SPLITS
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError, NotAvailableError
 from courier_gym.evaluation.agents import AgentEntry
 from courier_gym.evaluation.playing import Episode, Player, episode_seeds, service_counts, with_loaded
 from courier_gym.evaluation.shadow import play_in_shadow
 from courier_gym.parameters import check_number
-from courier_gym.policies.loading import is_built_in
-from courier_gym.policies.registry import agents_for, is_city
+from courier_gym.policies.loading import env_id_of, is_built_in
+from courier_gym.policies.registry import agents_for, find_spec, is_city
+from courier_gym.policies.training import is_several, logged_days
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.loading import CITY_PRESETS, load_scenario
 from courier_gym.scenarios.zones import ZONE_PRESETS
@@ -39,7 +42,8 @@ class Case:
     env_kwargs: dict[str, Any]
     loaded: Any  # the scenario of a folder, which is read once; otherwise None
     parameters: dict[str, Any]
-    day_count: int | None  # logged days to play; None where each seed generates a new day
+    days: Sequence[str]  # the ids of the logged days to play; none where each seed generates a new day
+    training_days: Sequence[str]  # and of those that `train` would play
     group: str  # scenarios with the same group are variants of the same days
     usual_episodes: int
 
@@ -50,12 +54,11 @@ class Case:
 
     def day_of(self, seed: int) -> tuple[str, int]:
         """Episodes of the same day are not independent, and count as one in an interval."""
-        return ("", seed) if self.day_count is None else (self.group or self.scenario, seed % self.day_count)
+        return (self.group or self.scenario, seed % len(self.days)) if self.days else ("", seed)
 
 
 def cases_of(env_id: str, scenarios: Any, sweep: Mapping[str, Any], env_kwargs: dict[str, Any]) -> list[Case]:
-    several = isinstance(scenarios, Iterable) and not isinstance(scenarios, str)
-    sources = list(scenarios) if several else [scenarios]
+    sources = list(scenarios) if is_several(scenarios) else [scenarios]
     if not sources:
         raise CourierGymError("the list of scenarios is empty.")
     combinations = _combinations(sweep, env_kwargs, MOST_CASES // len(sources))
@@ -70,8 +73,11 @@ def describe_settings(settings: Mapping[str, Any]) -> str:
 def _combinations(sweep: Mapping[str, Any], fixed: dict[str, Any], most: int) -> list[dict[str, Any]]:
     lists = []
     for key, given in sweep.items():
-        several = isinstance(given, Iterable) and not isinstance(given, str)
-        values = [value.item() if hasattr(value, "item") else value for value in given] if several else []
+        values = (
+            [value.item() if hasattr(value, "item") else value for value in given]
+            if is_several(given)
+            else []
+        )
         if key in fixed or key == "scenario":
             raise CourierGymError(f"{key} cannot be swept here: it has an argument of its own.")
         if not values or len(set(map(repr, values))) < len(values):
@@ -90,6 +96,7 @@ def _cases_of_scenario(
     scenario = None if source is None or env_id == "BanditClassification-v0" else load_scenario(source)
     scales_fleet = is_city(env_id) and any((shared | one).get("fleet_scale", 1) != 1 for one in combinations)
     loaded = None if scenario is None or source in _PRESETS else scenario
+    logged = {split: logged_days(scenario, split) for split in SPLITS}
     cases = []
     for swept in combinations:
         given = {key: _portable(key, value) for key, value in (shared | swept).items()}
@@ -97,8 +104,19 @@ def _cases_of_scenario(
             kwargs = given | assumed
             env: Any = make_env(env_id, **with_loaded(kwargs, loaded)).unwrapped
             name, day_count = env.scenario_name, getattr(env, "day_count", None)
-            days = day_count, getattr(scenario, "group", ""), day_count or _usual_episodes(env_id, name)
-            cases.append(Case(name, swept, assumed.get("fleet"), kwargs, loaded, env.parameters(), *days))
+            case = Case(
+                name,
+                swept,
+                assumed.get("fleet"),
+                kwargs,
+                loaded,
+                env.parameters(),
+                days=logged[kwargs["split"]] if day_count else (),
+                training_days=logged["train"] if day_count else (),
+                group=getattr(scenario, "group", ""),
+                usual_episodes=day_count or _usual_episodes(env_id, name),
+            )
+            cases.append(case)
     return cases
 
 
@@ -162,10 +180,24 @@ class Job:
         parts = [self.case.scenario, describe_settings(self.case.settings), self.agent.label]
         return " | ".join([*parts, str(self.checkpoint), "shadow" if self.driver else "drives"])
 
+    @property
+    def source(self) -> Any:
+        return self.agent.sources[self.checkpoint]
+
+    def days_trained_on(self) -> set[tuple[str, int]] | None:
+        """The days of this job that the agent was trained on. None where it may have been."""
+        case = self.case
+        if not case.days:
+            is_rule = is_built_in(self.source) and not find_spec(self.source, self.agent.env_id).train
+            return set() if is_rule or case.env_kwargs["split"] == "test" else None
+        played = {case.days[seed % len(case.days)]: case.day_of(seed) for seed in self.seeds}
+        if (trained := self.agent.training_days) is None:
+            return None if played.keys() & case.training_days else set()
+        return {played[day] for day in played.keys() & trained}
+
     def player(self, **env_kwargs: Any) -> Player:
         who, kwargs = self.agent, {**self.case.env_kwargs, **env_kwargs}
-        source = who.sources[self.checkpoint]
-        return Player(who.env_id, kwargs, source, who.label, who.copy, self.guard, self.case.loaded)
+        return Player(who.env_id, kwargs, self.source, who.label, who.copy, self.guard, self.case.loaded)
 
     def prepare(self) -> Callable[[int], Outcome]:
         """Build the envs and the agent, and return the function that plays a seed."""
@@ -181,7 +213,18 @@ class Job:
             return lambda seed: play_in_shadow(driver, player, seed)
         if is_city(self.agent.env_id):
             return lambda seed: dataclasses.replace(player.play(seed), details=service_counts(player.env))
-        return player.play
+        return lambda seed: _with_exact_return(player, seed) if seed == self.seeds[0] else player.play(seed)
+
+
+def _with_exact_return(player: Player, seed: int) -> Episode:
+    """A job's first episode also carries the agent's exact return, where a registered solver knows it."""
+    episode = player.play(seed)
+    for spec in agents_for(env_id_of(player.env)).values():
+        if spec.exact_return:
+            with contextlib.suppress(NotAvailableError):
+                exact = float(spec.exact_return(player.agent_env, player.agent))
+                return dataclasses.replace(episode, details={"exact_return": exact})
+    return episode
 
 
 def plan_jobs(

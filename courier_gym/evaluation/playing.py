@@ -1,16 +1,16 @@
 """Playing episodes with one agent. An episode depends on its seed alone, wherever it is played."""
 
 import contextlib
-import functools
 import hashlib
 import random
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
@@ -19,6 +19,7 @@ from courier_gym.policies.loading import describe, is_built_in, make_agent, name
 from courier_gym.scenarios.day import HOURS
 
 MOST_EPISODES = 1_000_000
+_MOST_COLD_EPISODES = 5
 LONGEST_MINUTES = 120  # the last bin of click-to-door also holds the longer ones
 EARNING_QUANTILES = np.linspace(0.025, 0.975, 20)
 
@@ -28,9 +29,24 @@ class Episode:
     seed: int
     total: float  # the return
     decisions: int
-    seconds: float = field(compare=False)  # spent in the agent's `act`
+    seconds: float = field(compare=False)  # spent in the agent's `act`, compilation apart
     metrics: dict[str, float]
     details: dict[str, Any] = field(default_factory=dict, repr=False)  # counts for the report or a shadow run
+
+
+class _CompileTimer(event.Listener):  # type: ignore[misc]
+    """Adds up the time that Numba spends compiling, or loading compiled code."""
+
+    def __init__(self) -> None:
+        self.seconds, self.depth, self._since = 0.0, 0, 0.0
+
+    def on_start(self, _: Any) -> None:
+        self._since = self._since if self.depth else perf_counter()
+        self.depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self.seconds += perf_counter() - self._since if self.depth == 1 else 0
+        self.depth = max(self.depth - 1, 0)
 
 
 class Player:
@@ -55,7 +71,8 @@ class Player:
         self._is_outside_code = not is_built_in(source)
         seed_shared_generators(copy)
         self.agent: Any = make_agent(source, self.agent_env, copy)
-        self._unguarded = self.agent
+        self._unguarded, self._is_cold = self.agent, True
+        self.compiling = _CompileTimer()
         if guard is not None:
             self.agent = Guard(self.agent, self.agent_env, **guard)
 
@@ -66,7 +83,20 @@ class Player:
         before_step: Callable[[Any, dict[str, Any], Any], None] | None = None,
     ) -> Episode:
         """`after_step` gets the env, also after the reset. `before_step` gets the obs, info and action."""
+        with event.install_listener("numba:compiler_lock", self.compiling):
+            for _ in range(_MOST_COLD_EPISODES):
+                before = self.compiling.seconds
+                episode = self._play(seed, after_step, before_step)
+                compiled = self.compiling.depth or self.compiling.seconds > before
+                if not (compiled and episode.metrics.get("guard_overruns")) or after_step or before_step:
+                    break
+                while self.compiling.depth:  # compiling is no overrun: let it end, and play again
+                    sleep(0.05)
+        return episode
+
+    def _play(self, seed: int, after_step: Any, before_step: Any) -> Episode:
         self.start(seed)
+        untimed = self._is_cold
         counted = dict(self.agent.counts) if isinstance(self.agent, Guard) else {}
         obs, info = self.env.reset(seed=seed)
         total, seconds, step, terminated, truncated = 0.0, 0.0, 0, False, False
@@ -76,9 +106,8 @@ class Player:
             if terminated or truncated:
                 break
             step += 1
-            started = perf_counter()
-            action = self.ask(obs, info, seed, step)
-            seconds += perf_counter() - started
+            action, taken = self.ask(obs, info, seed, step)
+            seconds += taken
             if before_step:
                 before_step(obs, info, action)
             try:
@@ -90,7 +119,7 @@ class Player:
         metrics |= {
             f"guard_{name}": float(self.agent.counts[name] - count) for name, count in counted.items()
         }
-        return Episode(seed, float(total), step, seconds, metrics)
+        return Episode(seed, float(total), step, seconds * step / max(step - untimed, 1), metrics)
 
     def start(self, seed: int) -> None:
         own_seed = agent_seed(seed, self._copy)
@@ -105,11 +134,17 @@ class Player:
             except (Exception, SystemExit) as error:
                 raise self.failure(error, seed, 0) from error
 
-    def ask(self, obs: Any, info: dict[str, Any], seed: int, step: int) -> Any:
+    def ask(self, obs: Any, info: dict[str, Any], seed: int, step: int) -> tuple[Any, float]:
+        """The action and its seconds. The first of all counts as none: any library may compile in it."""
+        compiled, started = self.compiling.seconds, perf_counter()
         try:
-            return self.agent.act(obs, info)
+            action = self.agent.act(obs, info)
         except (Exception, SystemExit) as error:
             raise self.failure(error, seed, step) from error
+        seconds = perf_counter() - started - (self.compiling.seconds - compiled)
+        if self._is_cold or seconds < 0:
+            self._is_cold, seconds = False, 0.0
+        return action, seconds
 
     def checked(self, action: Any, seed: int, step: int) -> Any:
         """The action in the env's own form, for one that is not going to be played."""
@@ -155,17 +190,6 @@ def seed_own_generators(agent: Any, seed: int) -> None:
             value.bit_generator.state = type(value.bit_generator)([seed, index]).state
         elif isinstance(value, random.Random | np.random.RandomState):
             value.seed(seed + index + 1)
-
-
-@functools.cache
-def keep_dask_off_the_shared_generator() -> None:
-    """A worker's network thread draws from `random` too, which would shift an agent's draws."""
-    own = random.Random()
-    for name, module in list(sys.modules.items()):
-        if name.startswith(("dask.sizeof", "distributed.", "tornado.")):
-            for key, value in list(vars(module).items()):
-                if value is random or value is random.randint:
-                    setattr(module, key, own if value is random else own.randint)
 
 
 @contextlib.contextmanager

@@ -18,11 +18,10 @@ from courier_gym.policies.guard import FAULTS
 Item = TypeVar("Item")
 
 _LESS_IS_BETTER = {"avoidable_minutes"}
-_VERDICTS = {1: "better", 0: "tie", -1: "worse", None: "one day"}
 MOST_SCENARIOS_SHOWN = 3
-_MARGINS = (
-    "± is a 95% interval. Differences are paired by day, and allow for the number of comparisons; "
-    '"tie" means that the interval holds zero.'
+_MARGINS = "± is a 95% interval. Differences are paired by day, and allow for the number of comparisons."
+_EXACT = (
+    "An exact return is the expected one, free of chance. Where known, it sets the order and the verdict."
 )
 Cells = list[dict[str, str]]
 # The metrics that a league table shows where the env has them: heading and format.
@@ -38,39 +37,69 @@ MEASURE_NAMES = {"return": "return", "avoidable_minutes": "avoidable min"}
 
 @dataclass(frozen=True)
 class Difference:
-    """A paired difference in the headline measure: avoidable minutes on a city, and elsewhere the return."""
+    """A paired difference in the headline measure.
+
+    Attributes:
+        measure: "avoidable_minutes" on a city, and elsewhere "return".
+        against: The incumbent's label, or the sweep's first values.
+        mean: The mean of the day-by-day differences.
+        ci95: Its 95% interval, widened for the number of comparisons. None for a single day.
+        verdict: "better" or "worse"; "tie" where the interval holds zero, which shows no clear difference and
+            does not show that there is none; or "one day" where there is no interval. It follows `exact`
+            where that is known.
+        exact: The difference of the exact returns, where both are known.
+    """
 
     measure: str
     against: str
     mean: float
     ci95: Interval | None
-    verdict: str  # "better", "worse", "tie" where the interval holds zero, or "one day" where there is none
-
-    @classmethod
-    def of(cls, measure: str, against: str, estimate: Estimate) -> "Difference":
-        sign = estimate.sign()
-        return cls(measure, against, *estimate, _VERDICTS[sign and sign * direction(measure)])
+    verdict: str
+    exact: float | None = None
 
 
 @dataclass(frozen=True)
 class Result:
-    """One agent on one scenario with one choice of settings, or on several scenarios pooled."""
+    """One agent on one scenario with one choice of settings, or on several scenarios pooled.
+
+    Attributes:
+        env: The id of the env that the agent played.
+        scenario: The scenario's name, or "all N scenarios".
+        settings: The swept values, and `fleet` where several fleets fit the city's log.
+        agent: The agent's label.
+        episodes: How many each checkpoint played.
+        days: The independent days among them.
+        checkpoints: How many trained copies of the agent share the row.
+        mean_return: The mean over the episodes.
+        ci95: Its 95% interval. None for a single day.
+        metrics: The mean of each of the env's measures, such as "click_to_door".
+        difference: From the incumbent. None in the incumbent's own row.
+        change: From the same agent at the sweep's first values.
+        warnings: What a win in the mean makes clearly worse.
+        exact_return: The expected return, where it can be worked out.
+        days_trained_on: How many of the `days` the agent was trained or tuned on. None where some are
+            training days, and nothing tells whether this agent met them.
+        sample: The episodes themselves.
+        job: What plays them again. None in a pooled row.
+    """
 
     env: str
     scenario: str
-    settings: dict[str, Any]  # swept values, and `fleet` where several fleets fit the city's log
+    settings: dict[str, Any]
     agent: str
     episodes: int
-    days: int  # independent days among the episodes
+    days: int
     checkpoints: int
     mean_return: float
     ci95: Interval | None
     metrics: dict[str, float]
-    difference: Difference | None = None  # from the incumbent
-    change: Difference | None = None  # from the same agent at the sweep's first values
-    warnings: tuple[str, ...] = ()  # what a win in the mean makes clearly worse
+    difference: Difference | None = None
+    change: Difference | None = None
+    warnings: tuple[str, ...] = ()
+    exact_return: float | None = None
+    days_trained_on: int | None = 0
     sample: Sample = field(kw_only=True, repr=False, compare=False)
-    job: Job | None = field(kw_only=True, repr=False, compare=False)  # None in a pooled row
+    job: Job | None = field(kw_only=True, repr=False, compare=False)
 
     @property
     def returns(self) -> Array:
@@ -80,24 +109,38 @@ class Result:
 
     @property
     def seconds_per_decision(self) -> float:
-        """The median over episodes, which leaves out a first episode's compilation."""
+        """The time in the agent's `act`, without compilation: the median over the episodes."""
         return statistics.median(one.seconds / one.decisions for row in self.sample.episodes for one in row)
 
     def estimate(self, measure: Measure = "return", minus: "Result | None" = None) -> Estimate:
-        """The mean return or metric with its interval, or the paired difference from another row."""
+        """The mean return or metric with its interval, or the paired difference from another row.
+
+        Args:
+            measure: "return", or a key of `metrics`.
+            minus: A row that met the same days.
+        """
         return self.sample.estimate(measure, None if minus is None else minus.sample)
 
 
 @dataclass(frozen=True)
 class FleetRange:
-    """A what-if on a city whose log does not tell its fleet: the least and most over the fleets that fit."""
+    """A what-if on a city whose log does not tell its fleet: the least and most over the fleets that fit.
+
+    Attributes:
+        scenario: The city's name.
+        settings: The swept values.
+        agent: The agent's label.
+        fleets: The fewest and the most shifts a day that fit the log.
+        metrics: The least and the most of each measure.
+        change: The same for the change in avoidable minutes from the sweep's first values.
+    """
 
     scenario: str
     settings: dict[str, Any]
     agent: str
     fleets: tuple[int, int]
     metrics: dict[str, Interval]
-    change: Interval | None  # in avoidable minutes, from the sweep's first values
+    change: Interval | None
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -123,15 +166,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
+    """What `evaluate` returns. Print it for the league table, or index it by label: `evaluation["greedy"]`.
+
+    Attributes:
+        env: The id of the env that was named.
+        measure: The headline: "avoidable_minutes" on a city, and elsewhere "return".
+        incumbent: The label of the agent that the others are compared with.
+        results: A row for each agent, scenario and choice of swept values.
+        pooled: With several scenarios, a row for each agent over all of them, each counting equally.
+        fleet_ranges: The range of each what-if on a city whose log does not tell its fleet.
+        shadows: With `shadow=True`, how each challenger's choices compare with the incumbent's.
+        left_out: Why each built-in agent that was not asked for by name could not play.
+        made_by: The versions, the seeds and every parameter.
+    """
+
     env: str
-    measure: str  # the headline: "avoidable_minutes" on a city, and elsewhere "return"
+    measure: str
     incumbent: str | None
     results: list[Result]
-    pooled: list[Result]  # over the scenarios, where there are several
+    pooled: list[Result]
     fleet_ranges: list[FleetRange]
     shadows: list[Shadow]
-    left_out: dict[str, str]  # why each agent that was not asked for by name could not play
-    made_by: dict[str, Any] = field(compare=False)  # versions, seeds and every parameter
+    left_out: dict[str, str]
+    made_by: dict[str, Any] = field(compare=False)
 
     def __getitem__(self, agent: str) -> Result:
         """An agent's one row: with several scenarios, the pooled one."""
@@ -210,7 +267,13 @@ def _flat(row: Result) -> dict[str, Any]:
             flat |= {f"{name}_in": paired.measure, f"{name}_from": paired.against, name: paired.mean}
             flat[f"{name}_low"], flat[f"{name}_high"] = paired.ci95 or (None, None)
             flat[f"{name}_verdict"] = paired.verdict
-    return flat | row.metrics | {"seconds_per_decision": row.seconds_per_decision}
+    flat |= {} if row.exact_return is None else {"exact_return": row.exact_return}
+    return (
+        flat
+        | {"days_trained_on": row.days_trained_on}
+        | row.metrics
+        | {"seconds_per_decision": row.seconds_per_decision}
+    )
 
 
 def _frame(rows: list[dict[str, Any]]) -> "pd.DataFrame":
@@ -270,7 +333,8 @@ def _blocks(evaluation: Evaluation) -> Iterator[str]:
         yield f"In the shadow of {evaluation.incumbent} on {title_of(shadows[0])}"
         yield text_table(shadow_cells(shadows))
         yield "\n".join(f"{one.agent}: {line}" for one in shadows for line in where_they_differ(one))
-    yield "\n".join(notes(evaluation)).replace("comparisons; ", "comparisons;\n")
+    yield "\n".join(f"Warning: {warning}" for warning in training_warnings(evaluation))
+    yield "\n".join(notes(evaluation))
 
 
 def _league(evaluation: Evaluation, league: list[Result]) -> Iterator[str]:
@@ -282,16 +346,43 @@ def _league(evaluation: Evaluation, league: list[Result]) -> Iterator[str]:
     yield text_table(guard_cells(league))
 
 
+def training_warnings(evaluation: Evaluation) -> Iterator[str]:
+    """A sentence for each agent that was judged on days that it trained on, or may have been."""
+    on_test_days = any(case["split"] == "test" for case in evaluation.made_by["scenarios"])
+    for rows in grouped([*evaluation.pooled, *evaluation.results], lambda row: row.agent):
+        if seen := next((row for row in rows if row.days_trained_on), None):
+            which = "the day" if seen.days == 1 else f"{seen.days_trained_on:,} of the {seen.days:,} days"
+            yield (
+                f"{seen.agent} was trained on {which} on which it is judged ({seen.scenario}). "
+                "It may do worse on new days."
+            )
+        elif on_test_days and (unknown := [row.scenario for row in rows if row.days_trained_on is None]):
+            yield (
+                f"{unknown[-1]} holds no day out for testing. If {rows[0].agent} was trained or tuned on it, "
+                "it is judged on days that it has seen."
+            )
+
+
 def notes(evaluation: Evaluation) -> Iterator[str]:
     rows = shown_rows(evaluation)
+    if any(row.exact_return is not None for row in rows):
+        yield _EXACT
     if any(row.ci95 for row in rows):
         yield _MARGINS
-    if not all(row.ci95 for row in rows):
+    if any(
+        one and one.verdict == "tie" and one.exact is None
+        for row in rows
+        for one in (row.difference, row.change)
+    ):
+        yield '"No clear difference" means that the interval holds zero: more days may show one.'
+    if not all(row.ci95 or row.exact_return is not None for row in rows):
         yield "A single day has no interval, and no verdict."
     if evaluation.env == "BanditClassification-v0":
         yield "Each episode has the same test points, so an interval covers only the agent's own chance."
     if any(case["split"] == "train" for case in evaluation.made_by["scenarios"]):
         yield "These are training days: use them to tune, and report the test split."
+    if "begun_with" in evaluation.made_by:
+        yield f"This study was begun with {describe_settings(evaluation.made_by['begun_with'])}."
     if "suite" in evaluation.made_by:
         yield "The built-in agents' episodes ship with the suite, and were timed on another machine."
     if evaluation.left_out:
@@ -299,7 +390,16 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
 
 
 def ranked(league: Sequence[Result], measure: str) -> list[Result]:
-    return sorted(league, key=lambda row: -direction(measure) * row.metrics.get(measure, row.mean_return))
+    """Best first, by the exact return where it is known. Other rows shed the luck that the exact ones had."""
+    lucks = [row.mean_return - row.exact_return for row in league if row.exact_return is not None]
+
+    def score(row: Result) -> float:
+        if measure != "return":
+            return direction(measure) * row.metrics[measure]
+        luck = statistics.median(lucks or [0])
+        return round(row.mean_return - luck if row.exact_return is None else row.exact_return, 9)
+
+    return sorted(league, key=score, reverse=True)
 
 
 def league_cells(league: Sequence[Result], measure: str, env_id: str) -> Cells:
@@ -307,9 +407,9 @@ def league_cells(league: Sequence[Result], measure: str, env_id: str) -> Cells:
     cells = []
     for row in ranked(league, measure):
         line = {"agent": row.agent + f" ({row.checkpoints} checkpoints)" * (row.checkpoints > 1)}
-        line[MEASURE_NAMES[measure]] = with_margin(row.estimate(measure))
+        line |= _headline(row, league, measure)
         if incumbent is not None:
-            line |= _paired(f"vs {incumbent}", row.difference)
+            line |= _paired(f"vs {incumbent}", row.difference, row)
         line |= metric_cells(row) | {"decision": duration(row.seconds_per_decision)}
         if any(other.env != env_id for other in league):
             line["view"] = row.env.removeprefix("Courier").removesuffix("-v0").lower()
@@ -322,7 +422,7 @@ def scenario_cells(rows: Sequence[Result], measure: str) -> Cells:
     blank = dict.fromkeys((row.agent for row in rows), "")
     return [
         {f"{MEASURE_NAMES[measure]} on": title_of(league[0]), **blank}
-        | {row.agent: f"{row.sample.mean(measure):,.2f}" for row in league}
+        | {row.agent: f"{best_mean(row, measure):,.2f}" for row in league}
         for league in leagues(rows)
     ]
 
@@ -331,8 +431,8 @@ def sweep_cells(rows: Sequence[Result], measure: str) -> Cells:
     """`rows` are one scenario's, in the order in which they are to stand."""
     return [
         {"agent": row.agent, **{key: str(value) for key, value in row.settings.items()}}
-        | {MEASURE_NAMES[measure]: with_margin(row.estimate(measure))}
-        | _paired("change", row.change)
+        | _headline(row, rows, measure)
+        | _paired("change", row.change, row)
         | metric_cells(row)
         for row in rows
     ]
@@ -396,7 +496,7 @@ def title_of(row: Result | Shadow) -> str:
 
 def extent_of(row: Result) -> str:
     episodes = f"{row.episodes:,} episode{'s' * (row.episodes > 1)}"
-    return episodes if row.days == row.episodes else f"{episodes} of {row.days} day{'s' * (row.days > 1)}"
+    return episodes if row.days == row.episodes else f"{episodes} of {days_text(row)}"
 
 
 def with_margin(estimate: Estimate | Difference, sign: str = "") -> str:
@@ -412,10 +512,32 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} µs"
 
 
-def _paired(heading: str, difference: Difference | None) -> dict[str, str]:
+def days_text(row: Result) -> str:
+    return f"{row.days:,} day{'s' * (row.days > 1)}"
+
+
+def best_mean(row: Result, measure: str) -> float:
+    """The exact return where it is known, and otherwise the sample's mean."""
+    return row.sample.mean(measure) if row.exact_return is None else row.exact_return
+
+
+def _headline(row: Result, table: Sequence[Result], measure: str) -> dict[str, str]:
+    sampled = with_margin(row.estimate(measure))
+    if all(other.exact_return is None for other in table):
+        return {MEASURE_NAMES[measure]: sampled}
+    return {
+        "exact return": "" if row.exact_return is None else f"{row.exact_return:,.3f}",
+        "sampled": sampled,
+    }
+
+
+def _paired(heading: str, difference: Difference | None, row: Result) -> dict[str, str]:
     if difference is None:
         return {heading: "", "verdict": ""}
-    return {heading: with_margin(difference, "+"), "verdict": difference.verdict}
+    if difference.exact is not None:
+        return {heading: f"{difference.exact:+,.3f}", "verdict": difference.verdict.replace("tie", "equal")}
+    verdict = difference.verdict.replace("tie", f"no clear difference in {days_text(row)}")
+    return {heading: with_margin(difference, "+"), "verdict": verdict}
 
 
 def metric_cells(row: Result, columns: dict[str, tuple[str, str]] = SHOWN) -> dict[str, str]:

@@ -4,9 +4,13 @@ import contextlib
 import functools
 import itertools
 import math
+import multiprocessing
+import os
 import pickle
+import signal
 import sys
 import threading
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -15,7 +19,7 @@ from typing import Any
 
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.jobs import Job, Outcome
-from courier_gym.evaluation.playing import keep_dask_off_the_shared_generator, shared_generators_restored
+from courier_gym.evaluation.playing import shared_generators_restored
 from courier_gym.policies.loading import describe
 
 Work = Sequence[tuple[Job, Sequence[int]]]  # each job with the seeds that it has still to play
@@ -26,8 +30,9 @@ Answers = Iterator[tuple[int, list[Outcome]]]
 CONNECT_SECONDS = 10
 _MOST_DEATHS_IN_A_ROW = 3
 _TASKS_A_JOB = 16
+_IDLE_SECONDS = 60
 _WORKERS_DIE = "workers keep dying. An agent may crash or run out of memory: try it with one job."
-_ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share the built agents and the global generators
+_dask_thread = threading.local()
 
 
 def play_here(work: Work) -> Finished:
@@ -59,7 +64,14 @@ def _on_cores(tasks: list[Task], jobs: int) -> Answers:
 
     waiting, deaths = dict(enumerate(tasks)), 0
     while waiting:
-        parallel = joblib.Parallel(jobs, "loky", return_as="generator_unordered", batch_size=1)
+        parallel = joblib.Parallel(
+            jobs,
+            "loky",
+            return_as="generator_unordered",
+            batch_size=1,
+            initializer=_end_with,
+            initargs=(os.getpid(),),
+        )
         answers = parallel(joblib.delayed(_play)(task) for task in list(waiting.values()))
         try:
             for number, outcomes in answers:
@@ -70,9 +82,7 @@ def _on_cores(tasks: list[Task], jobs: int) -> Answers:
             if (deaths := deaths + 1) == _MOST_DEATHS_IN_A_ROW:
                 raise CourierGymError(_WORKERS_DIE) from error
         finally:
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # joblib warns of the tasks that an interrupt drops
+            with warnings.catch_warnings(action="ignore"):  # of the tasks that an interrupt drops
                 answers.close()
 
 
@@ -112,13 +122,36 @@ def _pack(job: Job, study: uuid.UUID) -> bytes:
 
 
 def _play_on_dask(task: Task) -> tuple[int, list[Outcome]]:
-    keep_dask_off_the_shared_generator()
-    return _play(task)
+    """In a process of its own: Dask's threads draw from `random` too, which would shift an agent's draws."""
+    from joblib.externals import loky
+
+    multiprocessing.current_process().daemon = False  # or else a worker may start no process
+    for _ in range(_MOST_DEATHS_IN_A_ROW):
+        if not hasattr(_dask_thread, "pool"):
+            _dask_thread.pool = loky.ProcessPoolExecutor(
+                1, timeout=_IDLE_SECONDS, initializer=_end_with, initargs=(os.getpid(),)
+            )
+        try:
+            return _dask_thread.pool.submit(_play, task).result()  # type: ignore[no-any-return]
+        except BrokenProcessPool:
+            del _dask_thread.pool
+    raise CourierGymError(_WORKERS_DIE)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each one watches for that."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _play(task: Task) -> tuple[int, list[Outcome]]:
     number, packed, seeds = task
-    with _ONE_AT_A_TIME, contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr):
         return number, list(map(_prepared(packed), seeds))
 
 

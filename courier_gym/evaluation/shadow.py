@@ -5,7 +5,6 @@ import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -19,16 +18,30 @@ _LARGEST_OBSERVATION_SHOWN = 12
 
 @dataclass(frozen=True)
 class Shadow:
-    """How one challenger's choices compare with the incumbent's, in the incumbent's episodes."""
+    """How one challenger's choices compare with the incumbent's, in the incumbent's episodes.
+
+    Attributes:
+        scenario: The scenario's name.
+        settings: The swept values.
+        agent: The challenger's label.
+        decisions: How often it was asked.
+        agreement: The share of decisions at which both chose the same.
+        by_hour: On a city, each `hour` with its `decisions` and `agreement`.
+        swaps: The commonest pairs of different choices: `incumbent`, `challenger` and `count`.
+        examples: The first differences: `seed`, `step`, `incumbent`, `challenger` and `where`.
+        seconds_per_decision: The challenger's mean time, without compilation.
+        slowest_seconds: Its slowest decision.
+        incumbent_seconds_per_decision: The incumbent's mean time.
+    """
 
     scenario: str
     settings: dict[str, Any]
     agent: str
     decisions: int
-    agreement: float  # the share of decisions at which both chose the same
-    by_hour: list[dict[str, Any]]  # on a city: hour, decisions, agreement
-    swaps: list[dict[str, Any]]  # incumbent, challenger, count: the commonest pairs of different choices
-    examples: list[dict[str, Any]]  # the first differences: seed, step, incumbent, challenger, where
+    agreement: float
+    by_hour: list[dict[str, Any]]
+    swaps: list[dict[str, Any]]
+    examples: list[dict[str, Any]]
     seconds_per_decision: float = field(compare=False)
     slowest_seconds: float = field(compare=False)
     incumbent_seconds_per_decision: float = field(compare=False)
@@ -42,15 +55,15 @@ def play_in_shadow(driver: Player, challenger: Player, seed: int) -> Episode:
 
     def compare(obs: Any, info: dict[str, Any], action: Any) -> None:
         step, minute, seen = len(times) + 1, minute_of(driver.env), (_copied(obs), _copied(info))
-        started = perf_counter()
-        answer = challenger.ask(*seen, seed, step)
-        times.append(perf_counter() - started)
+        answer, seconds = challenger.ask(*seen, seed, step)
+        times.append(seconds)
         hours.append((minute or 0) // 60)
         ours, theirs = _comparable(driver, action, seed, step), _comparable(challenger, answer, seed, step)
         if ours != theirs:
             choices = {"incumbent": _choice(ours, theirs), "challenger": _choice(theirs, ours)}
             differences.append({"seed": seed, "step": step, **choices, "where": _where(obs, minute)})
 
+    challenger.compiling = driver.compiling  # only the driver's timer runs
     challenger.start(seed)
     episode = driver.play(seed, before_step=compare)
     differing_hours = [hours[difference["step"] - 1] for difference in differences]

@@ -10,21 +10,29 @@ import numpy as np
 from scipy.special import stdtrit
 
 from courier_gym.arrays import Array
+from courier_gym.errors import unknown
 from courier_gym.evaluation.playing import Episode
 
 Interval = tuple[float, float]
 Measure = str | Callable[[Episode], float]  # "return", a metric's name, or a function of the episode
 
-_ROUNDING = 1e-9  # two views may add up the same costs in another order
+ROUNDING = 1e-9  # two views may add up the same costs in another order
 
 
 class Estimate(NamedTuple):
+    """A mean with its interval.
+
+    Attributes:
+        mean: The mean over the episodes.
+        ci95: The low and high ends of its 95% interval. None for a single day.
+    """
+
     mean: float
-    ci95: Interval | None  # None for a single day
+    ci95: Interval | None
 
     def sign(self) -> int | None:
         """1 or -1 where the interval lies above or below zero, and 0 where it holds zero."""
-        return None if self.ci95 is None else (self.ci95[0] > _ROUNDING) - (self.ci95[1] < -_ROUNDING)
+        return None if self.ci95 is None else (self.ci95[0] > ROUNDING) - (self.ci95[1] < -ROUNDING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +58,20 @@ class Sample:
         numbers: dict[Hashable, int] = {}
         return np.array([numbers.setdefault(day, len(numbers)) for day in self.days])
 
+    @functools.cached_property
+    def metric_names(self) -> list[str]:
+        """Those that every episode has. Episodes that an earlier release stored have fewer."""
+        kinds = {tuple(episode.metrics) for row in self.episodes for episode in row}
+        return [name for name in self.episodes[0][0].metrics if all(name in kind for kind in kinds)]
+
     def values(self, measure: Measure) -> Array:
         """(checkpoints, episodes)"""
         if callable(measure):
             return np.array([list(map(measure, row)) for row in self.episodes], float)
         if measure == "return":
             return np.array([[episode.total for episode in row] for row in self.episodes])
+        if measure not in self.metric_names:
+            raise unknown("metric", measure, ["return", *self.metric_names])
         return np.array([[episode.metrics[measure] for episode in row] for row in self.episodes])
 
     def mean(self, measure: Measure) -> float:

@@ -1,66 +1,83 @@
-"""The result store: a study's settings, and a line for each episode as soon as it has been played."""
+"""The result store: a study's settings, and a line for each episode as soon as it has been played.
 
-import contextlib
-import functools
+A study resumes only if its settings are the same, its scenarios' and agents' files have the same digests, and
+stored episodes play again as they did. The replay also stands for what no digest covers: an object's state,
+files that an agent reads, and new releases of this package and of its libraries.
+"""
+
+import dataclasses
 import hashlib
-import inspect
 import json
 import os
-import random
 import sys
 import sysconfig
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
-from courier_gym.errors import CourierGymError
-from courier_gym.evaluation.jobs import Job, describe_settings
+from courier_gym import storage
+from courier_gym.errors import CourierGymError, WriteError
+from courier_gym.evaluation.jobs import Job, Outcome, describe_settings
 from courier_gym.evaluation.playing import Episode, shared_generators_restored
 from courier_gym.formatting import json_text
-from courier_gym.policies.agent import AgentSpec
-from courier_gym.policies.loading import look_up, trained_weights
-from courier_gym.policies.registry import find_spec
-from courier_gym.storage import FORMAT_VERSION, whole_file
+from courier_gym.policies.agent import AgentSpec, Weights
+from courier_gym.policies.loading import is_built_in, look_up
 
 STUDY_FILE, EPISODE_FILE, RESULT_FILE = "study.json", "episodes.jsonl", "results.json"
+_KINDS = {
+    STUDY_FILE: storage.starting_with("a study's settings", rb'\{\s*"format": \d+,\s*"settings": '),
+    EPISODE_FILE: storage.starting_with("a study's episodes", rb'\{"job": '),
+    RESULT_FILE: storage.starting_with("a study's results", rb'\{\s*"results": \[\s*\{\s*"env": '),
+}
+_OWN_PACKAGES = ("courier_gym", "courier_agents", "courier_baselines")
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_REPLAYED_DECISIONS = 500  # two agents may well agree on one short episode
+_OBJECT = "object "  # begins what stands for a value that JSON cannot hold
 
 
 class ResultStore:
+    """A study's folder. `finished` holds the stored episodes, by the job's key and the seed."""
+
     def __init__(self, folder: str | Path, jobs: Sequence[Job], made_by: dict[str, Any]) -> None:
         self.folder = Path(folder)
-        self._check_folder()
-        settings = json.loads(json.dumps(_settings(jobs, made_by)))
+        stored = self._read_study()
+        storage.check_outputs(*((self.folder / name, kind) for name, kind in _KINDS.items()))
         self.finished = self._read_episodes()
-        if self.finished:
-            self._check_same_study(settings)
+        self.first_versions = made_by["versions"]
+        if self.finished and stored:
+            self.first_versions = stored["settings"]["versions"]
+            if change := next(self._changes(stored, jobs, made_by), None):
+                raise CourierGymError(f"{self.folder} holds another study: {change}. Name another folder.")
         else:
-            self._write(STUDY_FILE, {"format": FORMAT_VERSION, "settings": settings, "files": _files(jobs)})
+            study = {"settings": _settings(jobs, made_by), "files": _digests(jobs)}
+            self._write(STUDY_FILE, {"format": storage.FORMAT_VERSION, **study})
 
     def add(self, job: Job, episode: Episode) -> None:
-        with (self.folder / EPISODE_FILE).open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"job": job.key, **vars(episode)}) + "\n")
+        path = self.folder / EPISODE_FILE
+        try:
+            with path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps({"job": job.key, **vars(episode)}) + "\n")
+        except OSError as error:
+            raise WriteError(f"cannot write {path}: {error.strerror}.") from error
 
     def close(self, results: dict[str, Any]) -> None:
         self._write(RESULT_FILE, results)
 
     def _write(self, name: str, value: Any) -> None:
-        with whole_file(self.folder / name) as scratch:
+        with storage.whole_file(self.folder / name, _KINDS[name]) as scratch:
             scratch.write_text(json_text(value) + "\n", encoding="utf-8")
 
-    def _check_folder(self) -> None:
+    def _read_study(self) -> dict[str, Any] | None:
         if self.folder.exists() and not self.folder.is_dir():
             raise CourierGymError(f"cannot keep a study in {self.folder}: a file has that name.")
-        names = (STUDY_FILE, EPISODE_FILE, RESULT_FILE)
-        if any((self.folder / name).exists() for name in names):
-            self._stored()
-
-    def _stored(self) -> dict[str, Any]:
+        if not any((self.folder / name).exists() for name in _KINDS):
+            return None
         try:
             stored: dict[str, Any] = json.loads((self.folder / STUDY_FILE).read_bytes())
-            if stored["format"] <= FORMAT_VERSION and {"settings", "files"} <= stored.keys():
+            if stored["format"] <= storage.FORMAT_VERSION and {"settings", "files"} <= stored.keys():
                 return stored
         except (OSError, ValueError, KeyError, TypeError):
             pass
@@ -87,179 +104,160 @@ class ResultStore:
             os.truncate(path, path.stat().st_size - len(unfinished))
         return finished
 
-    def _check_same_study(self, settings: dict[str, Any]) -> None:
-        stored = self._stored()
-        changes = [
-            f"the file {path} has changed"
-            for path, old in stored["files"].items()
-            if file_digest(path) != old
-        ]
-        if change := _first_change(stored["settings"], settings, "") or next(iter(changes), None):
-            raise CourierGymError(f"{self.folder} holds another study: {change}. Name another folder.")
+    def _changes(self, stored: dict[str, Any], jobs: Sequence[Job], made_by: dict[str, Any]) -> Iterator[str]:
+        """The cheapest checks come first."""
+        old = stored["settings"]
+        upgraded = (stored["format"], old["versions"]) != (storage.FORMAT_VERSION, made_by["versions"])
+        # A later release may bring more built-in agents. They just play.
+        known = [job for job in jobs if not job.agent.optional or job.agent.label in old["agents"]]
+        new = json.loads(json.dumps(_settings(known, made_by | {"versions": old["versions"]})))
+        yield from _differences(old, new, (), upgraded)
+        for path, digest in _digests(jobs).items():
+            if stored["files"].get(path, digest) != digest:
+                yield f"the file {path} has changed"
+        with shared_generators_restored():
+            for job in self._jobs_to_replay(jobs, upgraded):
+                yield from _replay(job, self.finished[job.key])
+
+    def _jobs_to_replay(self, jobs: Sequence[Job], upgraded: bool) -> list[Job]:
+        """One for each agent and, since another release may read a scenario otherwise, each scenario."""
+        begun = [job for job in jobs if job.key in self.finished and not job.driver]
+        left_out = {job for job in jobs if job.agent.optional and job.key not in self.finished}
+        if all(len(self.finished.get(job.key, ())) == len(job.seeds) for job in {*jobs} - left_out):
+            # A finished study stands, even once a built-in agent has improved.
+            begun = [job for job in begun if not _is_all_named(job)]
+        chosen = list({(job.agent, job.checkpoint): job for job in begun[::-1]}.values())
+        if upgraded:
+            chosen += {job.case.scenario: job for job in begun[::-1]}.values()
+        return list(dict.fromkeys(chosen))
 
 
 def _settings(jobs: Sequence[Job], made_by: dict[str, Any]) -> dict[str, Any]:
     cases = {f"{job.case.scenario} {describe_settings(job.case.settings)}".strip(): job for job in jobs}
+    agents = dict.fromkeys(agent for job in jobs for agent in (job.agent, job.driver) if agent)
+    given = {id(value): value for job in cases.values() for value in job.case.env_kwargs.values()}
+    identities = {key: _identity(value) for key, value in given.items()}
     return {
         "seed": made_by["seed"],
         "versions": made_by["versions"],
         "guard": {job.agent.label: job.guard for job in jobs if job.guard is not None},
         "agents": {
-            agent.label: {"env": agent.env_id, "code or state": list(map(_identity, agent.sources))}
-            for agent in dict.fromkeys(agent for job in jobs for agent in (job.agent, job.driver) if agent)
+            agent.label: {"env": agent.env_id, "code or state": list(map(_agent_identity, agent.sources))}
+            for agent in agents
         },
         "shadow of": sorted({job.driver.label for job in jobs if job.driver}),
         "scenarios": {
             name: {"episodes": len(job.seeds), **job.case.parameters}
-            | {f"given {key}": _identity(value) for key, value in job.case.env_kwargs.items()}
+            | {f"given {key}": identities[id(value)] for key, value in job.case.env_kwargs.items()}
             for name, job in cases.items()
         },
     }
 
 
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, str | int | float)
+
+
+def _is_all_named(job: Job) -> bool:
+    """Whether the job is a built-in agent on a scenario that is a preset or has files."""
+    return is_built_in(job.source) and all(map(_is_plain, job.case.env_kwargs.values()))
+
+
 def _identity(value: Any) -> Any:
-    return value if value is None or isinstance(value, str | int | float) else state_digest(value)
+    import joblib
+
+    if _is_plain(value):
+        return value
+    return _OBJECT + joblib.hash(dataclasses.astuple(value) if dataclasses.is_dataclass(value) else value)  # type: ignore[arg-type]
 
 
-def _files(jobs: Sequence[Job]) -> dict[str, str]:
-    paths = [path for job in jobs for value in job.case.env_kwargs.values() for path in scenario_files(value)]
+def _agent_identity(source: Any) -> Any:
+    """An agent's state may change as it plays, so it is left to the replay."""
+    if isinstance(source, Weights):
+        return _identity(source.arrays)
+    return source if _is_plain(source) else _OBJECT + getattr(source, "__name__", type(source).__name__)
+
+
+def _differences(old: Any, new: Any, place: tuple[str, ...], upgraded: bool) -> Iterator[str]:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for pair in zip(old, new, strict=True):
+            yield from _differences(*pair, place, upgraded)
+    elif isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            if key in old and key in new:
+                yield from _differences(old[key], new[key], (*place, key), upgraded)
+            # Releases add parameters. One that the user sets also stands as "given".
+            elif place[:1] != ("scenarios",) or len(place) == 1 or key.startswith("given "):
+                yield f"{' / '.join((*place, key))} is {'new' if key in new else 'now missing'}"
+    # An object's digest changes when a release gives its class another field.
+    elif old != new and not (upgraded and str(new).startswith(_OBJECT)):
+        yield f"{' / '.join(place)} was {old!r:.44}, and is now {new!r:.44}"
+
+
+def _digests(jobs: Sequence[Job]) -> dict[str, str]:
+    values = {value for job in jobs for value in job.case.env_kwargs.values() if isinstance(value, str)}
+    named = [Path(value) for value in sorted(values) if Path(value).is_absolute()]
+    paths = [file for path in named for file in (path, *path.glob("*.npz"), *path.glob("*.txt"))]
+    for job in {(job.agent, job.checkpoint): job for job in jobs}.values():
+        paths += _agent_files(job)
+    return {str(path): _digest(path) for path in dict.fromkeys(paths) if path.is_file()}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _agent_files(job: Job) -> list[Path]:
+    """The file that names the agent, and the imported modules of its package or from beside its script."""
+    found = look_up(job.source, job.agent.env_id)
+    named = [] if is_built_in(job.source) else [job.source, str(job.source).rpartition(":")[0]]
+    files = [Path(name) for name in named if isinstance(name, str) and Path(name).is_absolute()]
+    top = getattr(found.build if isinstance(found, AgentSpec) else found, "__module__", "").partition(".")[0]
+    home = getattr(sys.modules.get(top), "__file__", None)
+    if home is None or top in _OWN_PACKAGES or _is_installed(home):
+        return files
     with shared_generators_restored():
-        for job in {(job.agent, job.checkpoint): job for job in jobs}.values():
-            paths += agent_files(job)
-    return {path: file_digest(path) for path in dict.fromkeys(paths)}
+        job.prepare()  # it may import more as it is built
+    for name, module in list(sys.modules.items()):
+        path = getattr(module, "__dict__", {}).get("__file__") or ""
+        is_foreign = name.partition(".")[0] in {*_OWN_PACKAGES, "__main__", "__mp_main__"} - {top}
+        if Path(path).is_relative_to(Path(home).parent) and not is_foreign and not _is_installed(path):
+            files.append(Path(path))
+    return files
 
 
-def _first_change(old: Any, new: Any, name: str) -> str | None:
-    if not isinstance(old, dict) or not isinstance(new, dict):
-        return None if old == new else f"{name} was {old!r:.40}, and is now {new!r:.40}"
-    for key in {**old, **new}:
-        inner = f"{name} / {key}" if name else key
-        if key not in old or key not in new:
-            return f"{inner} is {'new' if key in new else 'now missing'}"
-        if change := _first_change(old[key], new[key], inner):
-            return change
-    return None
+def _is_installed(path: str) -> bool:
+    return path.startswith(_LIBRARIES)
 
 
-_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
-_PACKAGE = Path(__file__).parent.parent
-_NOT_STATE = (gym.Env, gym.Space, np.random.Generator, np.random.RandomState, random.Random)
-_DEEPEST = 8
-_listeners: list[set[str]] = []
+def _replay(job: Job, stored: dict[int, Episode]) -> Iterator[str]:
+    """Why the job's first stored episodes do not play as they did, if they do not."""
+    # Overruns depend on the clock, so the replay has no budget, and leaves out the episodes that had any.
+    play = dataclasses.replace(job, guard=job.guard and {"budget_ms": None}).prepare()
+    decisions = 0
+    for seed, episode in sorted(stored.items()):
+        if decisions >= _REPLAYED_DECISIONS:
+            return
+        if episode.metrics.get("guard_overruns"):
+            continue
+        decisions += episode.decisions
+        if _is_same(episode, now := play(seed)):
+            continue
+        who = f"the agent {job.agent.label!r}"
+        if isinstance(now, str) or _is_same(now, play(seed)):
+            yield f"{who} no longer plays seed {seed} of {job.case.scenario} as it did, so one has changed"
+        elif isinstance(job.source, str):
+            warnings.warn(f"{who} plays no episode twice alike, so only its code was checked.", stacklevel=1)
+        else:
+            yield f"{who} plays no episode twice alike, so it may have changed: seed it in reset(seed)"
+        return
 
 
-def file_digest(path: str) -> str:
-    try:
-        with Path(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return "missing"
-
-
-def scenario_files(value: Any) -> list[str]:
-    """The files behind a setting that is a path."""
-    if not isinstance(value, str) or not Path(value).is_absolute():
-        return []
-    path = Path(value)
-    return sorted(str(file) for file in (path, *path.glob("*.npz"), *path.glob("*.txt")) if file.is_file())
-
-
-def agent_files(job: Job) -> list[str]:
-    """The agent's code, and the files that it reads while it is built, such as its weights."""
-    source, env_id = job.agent.sources[job.checkpoint], job.agent.env_id
-    with _files_read() as read:
-        job.prepare()
-    found = look_up(source, env_id)
-    if weights := trained_weights(source):
-        found = find_spec(weights.agent, env_id)
-    files = {path for path in read if _is_users_data(path)} | _code_files(found)
-    if isinstance(source, str):
-        files |= {source, source.rpartition(":")[0]}
-    return sorted(path for path in files if Path(path).is_absolute() and Path(path).is_file())
-
-
-def state_digest(value: Any) -> str:
-    """For what was given as an object: a digest of its code, numbers, text and arrays."""
-    digest = hashlib.sha256()
-    for part in _parts(value, _DEEPEST, {}):
-        digest.update(part)
-    return digest.hexdigest()[:16]
-
-
-def _parts(value: Any, depth: int, seen: dict[int, Any]) -> Iterator[bytes]:
-    if value is None or isinstance(value, str | bytes | int | float | np.generic | Path):
-        yield repr(value).encode()
-    elif isinstance(value, np.ndarray) and value.dtype != object:
-        yield value.tobytes()
-    elif hasattr(value, "detach") and hasattr(value, "numpy"):
-        yield value.detach().cpu().numpy().tobytes()
-    elif (
-        depth and id(value) not in seen and not isinstance(value, _NOT_STATE) and not inspect.ismodule(value)
-    ):
-        seen[id(value)] = value
-        for child in _children(value):
-            yield from _parts(child, depth - 1, seen)
-
-
-def _children(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        return [part for pair in value.items() for part in pair]
-    if isinstance(value, list | tuple | np.ndarray):
-        return list(value)
-    if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
-    if inspect.ismethod(value):
-        return [value.__func__, value.__self__]
-    if inspect.iscode(value):
-        return [value.co_code, value.co_consts, value.co_names]
-    if inspect.isfunction(value):
-        if value.__code__.co_filename.startswith(_LIBRARIES):
-            return [value.__qualname__]
-        used = inspect.getclosurevars(value)
-        return [value.__code__, value.__defaults__, used.nonlocals, dict(sorted(used.globals.items()))]
-    if isinstance(value, type):
-        return [
-            {name: item for name, item in vars(value).items() if name not in ("__module__", "__slotnames__")}
-        ]
-    return [type(value), getattr(value, "__dict__", None)]
-
-
-def _code_files(found: Any) -> set[str]:
-    """All of a package, or the imported modules that lie beside a script."""
-    module = sys.modules.get(
-        getattr(found.build if isinstance(found, AgentSpec) else found, "__module__", "")
-    )
-    top = sys.modules.get(module.__name__.partition(".")[0]) if module else None
-    home = getattr(top, "__file__", None)
-    if home is None or (home.startswith(_LIBRARIES) and not isinstance(found, AgentSpec)):
-        return {file for file in [getattr(module, "__file__", None)] if file}
-    folder = Path(home).parent
-    if hasattr(top, "__path__"):
-        return {str(path) for path in folder.rglob("*") if path.suffix in (".py", ".npz")}
-    loaded = (vars(other).get("__file__") for other in list(sys.modules.values()) if inspect.ismodule(other))
-    return {path for path in loaded if path and Path(path).is_relative_to(folder) and _is_users_data(path)}
-
-
-def _is_users_data(path: str) -> bool:
-    return not path.startswith((*_LIBRARIES, str(_PACKAGE), "/proc", "/sys", "/dev")) and not path.endswith(
-        (".pyc", ".nbi", ".nbc")
-    )
-
-
-@contextlib.contextmanager
-def _files_read() -> Iterator[set[str]]:
-    _install_listener()
-    _listeners.append(set())
-    try:
-        yield _listeners[-1]
-    finally:
-        _listeners.pop()
-
-
-@functools.cache
-def _install_listener() -> None:
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if _listeners and event == "open" and arguments[1] == "r" and not isinstance(arguments[0], int):
-            _listeners[-1].add(str(Path(os.fsdecode(arguments[0])).absolute()))
-
-    sys.addaudithook(note)
+def _is_same(old: Episode, new: Outcome) -> bool:
+    """In the measures that both have, since releases add some."""
+    if isinstance(new, str):
+        return False
+    shared = old.metrics.keys() & new.metrics.keys()
+    before, now = ([one.total, one.decisions, *(one.metrics[name] for name in shared)] for one in (old, new))
+    return np.allclose(before, now, rtol=1e-9, atol=1e-9, equal_nan=True)

@@ -20,8 +20,17 @@ FAULTS = ("exceptions", "invalid", "masked", "overruns")
 class Guard:
     """Acts as `agent` does, but as `fallback` does after an exception, a bad action or an overrun budget.
 
-    `counts` holds the number of decisions and of each kind of fault, and `last_error` the latest exception.
-    With a budget the agent runs in a thread, so that an answer comes in time even if the agent hangs.
+    Args:
+        agent: The agent to guard: anything that `make_agent` takes.
+        env: The env that both agents are built for, and whose action space tells a bad action.
+        fallback: The agent that acts after a fault. It is not guarded.
+        budget_ms: The milliseconds that a decision may take. With a budget the agent runs in a thread, so an
+            answer comes in time even if the agent hangs. A late answer is dropped.
+
+    Attributes:
+        counts: The number of "decisions", and of each fault: "exceptions", "invalid", "masked" and
+            "overruns".
+        last_error: The latest exception in one line, or None.
     """
 
     def __init__(
@@ -36,6 +45,11 @@ class Guard:
         self._late_seed: int | None = None  # of a reset that came while the agent was still thinking
 
     def reset(self, seed: int) -> None:
+        """Reset both agents before an episode. The counts go on.
+
+        Args:
+            seed: For the agents' own choices.
+        """
         if hasattr(self.fallback, "reset"):
             self.fallback.reset(seed)
         self._late_seed = seed
@@ -46,6 +60,12 @@ class Guard:
                 self._count_exception(error)
 
     def act(self, obs: Any, info: dict[str, Any]) -> Any:
+        """The agent's action or, after a fault, the fallback's.
+
+        Args:
+            obs: The env's observation.
+            info: The `info` that came with it. Its `action_mask` tells a masked action.
+        """
         self.counts["decisions"] += 1
         seen = copy.deepcopy((obs, info))  # the fallback must not get what a failing agent has altered
         try:

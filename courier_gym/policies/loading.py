@@ -17,8 +17,8 @@ import gymnasium as gym
 from courier_gym.errors import CourierGymError, NotAvailableError, unknown
 from courier_gym.policies.agent import Agent, AgentSpec, Weights
 from courier_gym.policies.registry import find_spec, registered_agents
-from courier_gym.policies.sb3_agent import Sb3Agent, is_sb3_model, load_policy
-from courier_gym.policies.training import train_command
+from courier_gym.policies.sb3_agent import from_model, is_sb3_model, load_zip
+from courier_gym.policies.training import check_same_table, train_command
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -32,11 +32,21 @@ class FunctionAgent:
 
 
 def make_agent(source: Any, env: gym.Env[Any, Any], seed: int = 0) -> Agent:
-    """Build an agent for `env`, and reset it with `seed`.
+    """Build an agent for an env, and reset it.
 
-    `source` is a built-in name, "module:attr", "file.py:attr", a file written by `train`, an SB3 `.zip`,
-    or an object: an agent, `Weights`, an SB3 model, a class (built with the env) or a function (called with
-    the observation).
+    Args:
+        source: A built-in name, "module:attr", "file.py:attr", a file written by `train` or an SB3 `.zip`; or
+            an object: an agent, `Weights`, an SB3 model, a class (built with the env) or a function (called
+            with the observation).
+        env: The env whose spaces and settings the agent may read.
+        seed: Given to the agent's `reset`, if it has one.
+
+    Returns:
+        An object with `act(obs, info)`.
+
+    Raises:
+        NotAvailableError: If the agent cannot play this scenario, such as a learner without weights for it.
+        CourierGymError: If the source is unknown, fails to build, or was trained on something else.
     """
     found = look_up(source, env_id_of(env))
     try:
@@ -103,15 +113,16 @@ def _build(found: Any, env: gym.Env[Any, Any]) -> Any:
     if isinstance(found, Weights):
         if found.env_id != env_id_of(env):
             raise CourierGymError(f"it was trained on {found.env_id}, not {env_id_of(env)}.")
+        check_same_table(found, env)
         return find_spec(found.agent, found.env_id).build(env, found)
     if isinstance(found, Path):
-        found = load_policy(found)
-    elif isinstance(found, type):
+        return load_zip(found, env)
+    if isinstance(found, type):
         found = found() if found.__init__ is object.__init__ else found(env)  # type: ignore[misc]
     if hasattr(found, "act"):
         return found
     if is_sb3_model(found):
-        return Sb3Agent(found, env)
+        return from_model(found, env)
     if callable(found):
         return FunctionAgent(found)
     raise CourierGymError(f"an agent needs a method act(obs, info), and {type(found).__name__} has none.")

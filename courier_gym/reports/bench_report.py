@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from courier_gym import storage
 from courier_gym.arrays import Array
 from courier_gym.envs.catalog import make_env
 from courier_gym.evaluation.comparison import group_minutes
@@ -26,6 +27,7 @@ from courier_gym.evaluation.results import (
     Difference,
     Evaluation,
     Result,
+    days_text,
     direction,
     extent_of,
     grouped,
@@ -44,6 +46,7 @@ from courier_gym.evaluation.results import (
     sweep_cells,
     sweeps,
     title_of,
+    training_warnings,
     where_they_differ,
     with_margin,
 )
@@ -68,7 +71,8 @@ _VERDICT_COLOURS = {"better": COLOURS[2], "worse": COLOURS[1]}
 _WORDING: dict[str, tuple[Tone, str]] = {
     "better": ("good", "{} beats {}"),
     "worse": ("bad", "{} loses to {}"),
-    "tie": ("neutral", "{} ties with {}"),
+    "tie": ("neutral", "No clear difference between {} and {} in {}"),
+    "equal": ("neutral", "{} and {} have the same exact return"),
     "one day": ("neutral", "No verdict on {} against {}: one day cannot tell"),
 }
 _UNITS = {"return": "return", "avoidable_minutes": "avoidable minutes an order"}
@@ -117,7 +121,13 @@ _STYLE = ".controls { display: flex; gap: 1rem; } .controls input { flex: 1; min
 
 
 def write_report(evaluation: Evaluation, path: str | Path) -> None:
-    """Write one self-contained HTML page. It plays the challenger's worst day again, for the replay."""
+    """Write one self-contained HTML page. It plays the challenger's worst day again, for the replay.
+
+    Args:
+        evaluation: What `evaluate` returned.
+        path: The file to write. It replaces only an earlier report of this kind.
+    """
+    storage.check_outputs((path, storage.BENCH_REPORT))
     followed = [*_challengers(evaluation)[: _MOST_CURVES - 1], evaluation.incumbent]
     rows = [row for agent in followed for row in evaluation.results if row.agent == agent]
     headline = leagues(row for agent in followed for row in evaluation.pooled or rows if row.agent == agent)[
@@ -136,6 +146,7 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
         BENCH_REPORT,
         f"{rows[0].agent} against {evaluation.incumbent}" if worst.incumbent else evaluation.env,
         *_verdicts(evaluation),
+        *(notice("warning", "Not a test on new days", text) for text in training_warnings(evaluation)),
         section("League table", *_league_tables(evaluation)),
         *_what_ifs(evaluation),
         *_shadows(evaluation),
@@ -168,6 +179,9 @@ def _differences(league: list[Result], measure: str) -> Html | None:
     paired = {row.agent: row.difference for row in ranked(league, measure)[::-1] if row.difference}
     if not paired:
         return None
+    for agent, one in paired.items():
+        if one.exact is not None:
+            paired[agent] = dataclasses.replace(one, mean=one.exact, ci95=None)
     # One hopeless agent would flatten the others.
     far = 8 * np.median([abs(one.mean) for one in paired.values()]) or np.inf
     hopeless = [agent for agent, one in paired.items() if -direction(measure) * one.mean > far]
@@ -184,7 +198,9 @@ def _differences(league: list[Result], measure: str) -> Html | None:
         better = "more" if direction(measure) > 0 else "less"
         axes.set(xlabel=f"{MEASURE_NAMES[measure]}, {better} is better", ylim=(-0.6, len(drawn) - 0.4))
         off_scale = f" Far behind, and off the scale: {', '.join(hopeless)}." * bool(hopeless)
-        return figure(axes, f"Paired differences from {one.against}, with their intervals.{off_scale}")
+        return figure(
+            axes, f"Paired differences from {one.against}, with their intervals unless exact.{off_scale}"
+        )
 
 
 def _what_ifs(evaluation: Evaluation) -> Iterator[Html]:
@@ -255,15 +271,21 @@ def _verdicts(evaluation: Evaluation) -> Iterator[Html]:
         (row, row.difference) for agent in agents for row in rows if row.agent == agent and row.difference
     ]
     for row, difference in judged[:_MOST_VERDICTS]:
-        tone, headline = _WORDING[difference.verdict]
+        tone, headline = _WORDING["equal" if difference.exact == 0 else difference.verdict]
         flags = _flags(evaluation, row) if difference.verdict == "better" else []
-        headline = headline.format(row.agent, difference.against) + ", but not for everyone" * bool(flags)
+        headline = headline.format(row.agent, difference.against, days_text(row))
+        headline += ", but not for everyone" * bool(flags)
         yield notice("warning" if flags else tone, headline, _evidence(row, difference, evaluation), *flags)
 
 
 def _evidence(row: Result, difference: Difference, evaluation: Evaluation) -> str:
     measure, league = difference.measure, evaluation.pooled or evaluation.results
     base = next(one for one in league if (one.agent, title_of(one)) == (difference.against, title_of(row)))
+    if difference.exact is not None:
+        return (
+            f"On {title_of(row)}: an exact return of {row.exact_return:,.3f} against "
+            f"{base.exact_return:,.3f}, a difference of {difference.exact:+,.3f}."
+        )
     text = (
         f"On {title_of(row)}, {extent_of(row)}: {row.sample.mean(measure):,.2f} "
         f"{_UNITS[measure]} against {base.sample.mean(measure):,.2f}, a difference of {difference.mean:+,.2f}"

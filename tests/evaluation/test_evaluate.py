@@ -1,8 +1,10 @@
 import dataclasses
 import random
+import time
 
 import numpy as np
 import pytest
+from numba.core import event
 from scipy import stats
 
 import courier_gym
@@ -154,3 +156,82 @@ def test_a_what_if_on_an_unknown_fleet_is_a_range():
     assert ends[0].fleet_ranges == []
     assert result.fleet_ranges[1].metrics["avoidable_minutes"] == (min(minutes), max(minutes))
     assert "any fleet of 4 to 12 shifts" in str(result)
+
+
+def test_the_first_table_shows_and_ranks_by_exact_returns():
+    result = evaluate(SHIFT, episodes=3)
+    known = {"optimal": 56.511, "q-learning": 56.477, "dqn": 56.477, "greedy": 56.196, "random": 29.6}
+    assert {name: result[name].exact_return for name in known} == pytest.approx(known, abs=5e-4)
+    assert [line.split()[:2] for line in str(result).splitlines()[4:9]] == [
+        [name, f"{value:.3f}"] for name, value in known.items()
+    ]
+    assert {result[name].difference.verdict for name in ("optimal", "q-learning", "dqn")} == {"better"}
+    same = evaluate(SHIFT, ["dqn"], against="q-learning", episodes=3)
+    assert same["dqn"].difference.verdict == "tie" and "equal" in str(same)
+
+
+def test_only_an_agent_that_says_it_is_stateless_gets_an_exact_return():
+    class Busiest:
+        def act(self, obs, info):
+            return obs.argmax()
+
+    class Declared(Busiest):
+        stateless = True
+
+    result = evaluate(SHIFT, [Busiest, Declared, "optimal"], episodes=500)
+    assert result["Busiest"].exact_return is None
+    assert result["Declared"].exact_return == result["greedy"].exact_return
+    assert result["Busiest"].mean_return > result["optimal"].exact_return  # these days are lucky ones
+    assert str(result).splitlines()[4].startswith("optimal")
+
+
+def test_an_interval_that_holds_zero_is_no_clear_difference(tmp_path):
+    result = evaluate(DISPATCH, ["random"], scenario="tiny", episodes=2)
+    assert result.to_dict()["results"][0]["difference"]["verdict"] == "tie"
+    assert "no clear difference in 2 days" in str(result) and " tie" not in str(result)
+    courier_gym.write_report(result, tmp_path / "page.html")
+    assert "No clear difference between random and greedy in 2 days" in (tmp_path / "page.html").read_text()
+
+
+def test_a_learner_that_is_judged_on_its_training_days_is_told_so(tmp_path):
+    one_day, others = logged_city("monday", [1]), logged_city("later", [2, 3])
+    trained = courier_gym.train("value-matching", "CourierFleet-v0", scenario=one_day, steps=1)
+
+    def judge(city, **settings):
+        return evaluate(DISPATCH, {"it": trained, "mine": lambda obs: 1}, scenario=city, **settings)
+
+    same = judge(one_day)
+    assert [row["days_trained_on"] for row in same.to_dict()["results"]] == [1, None, 0]
+    courier_gym.write_report(same, tmp_path / "page.html")
+    for text in (str(same), (tmp_path / "page.html").read_text()):
+        assert "it was trained on the day on which it is judged" in text
+        assert "If mine was trained or tuned on it" in text
+    assert "1 of the 3 days" in str(judge([one_day, others]))
+    refitted = dataclasses.replace(logged_city("week", [2, 3, 1]), test_days=2)
+    assert [row.days_trained_on for row in judge(refitted).results] == [1, 0, 0]
+    assert "trained" not in str(judge(dataclasses.replace(logged_city("week", [1, 2]), test_days=1)))
+
+
+def test_a_variant_of_a_training_day_is_a_training_day():
+    trained_on, variant = (logged_city(name, [key], group="day 1") for name, key in (("a", 1), ("b", 2)))
+    weights = courier_gym.train("q-learning", SHIFT, scenario=trained_on, replay=True, steps=100)
+    assert evaluate(SHIFT, {"it": weights}, scenario=variant, replay=True)["it"].days_trained_on == 1
+
+
+def test_compilation_is_neither_decision_time_nor_an_overrun():
+    class Compiles:
+        """As a kernel does that is first needed in mid-episode."""
+
+        def __init__(self, env):
+            self.calls = 0
+
+        def act(self, obs, info):
+            self.calls += 1
+            if self.calls == 3:
+                with event.trigger_event("numba:compiler_lock"):
+                    time.sleep(0.3)
+            return 0
+
+    result = evaluate(SHIFT, [Compiles], episodes=1, shadow=True)
+    assert result["Compiles"].seconds_per_decision < 0.03 and result.shadows[0].slowest_seconds < 0.3
+    assert evaluate(SHIFT, [Compiles], episodes=1, budget_ms=200)["Compiles"].metrics["guard_overruns"] == 0

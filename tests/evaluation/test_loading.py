@@ -2,6 +2,8 @@
 
 import sys
 
+import cloudpickle
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -69,6 +71,7 @@ def test_a_trained_file_plays_whatever_its_ending(folder, name):
         evaluate("BanditClassification-v0", [name])
 
 
+@pytest.mark.torch
 def test_an_sb3_model_and_its_zip_choose_as_sb3_does(folder):
     from sb3_contrib import MaskablePPO
     from stable_baselines3 import A2C, DQN
@@ -125,3 +128,54 @@ def test_train_refuses_a_rule_and_the_test_split():
         courier_gym.train("greedy", SHIFT)
     with pytest.raises(CourierGymError, match="kept for evaluation"):
         courier_gym.train("q-learning", SHIFT, split="test")
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
+@pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [("BanditClassification-v0", {"dataset": "wine"}), ("CourierDispatch-v0", {"scenario": "tiny"})],
+)
+def test_a_model_behind_vec_normalize_sees_what_it_saw_or_is_refused(folder, algorithm, env_id, settings):
+    import stable_baselines3
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    learner, env = getattr(stable_baselines3, algorithm), make_env(env_id, **settings)
+    small = {"n_steps": 32, "n_epochs": 1} if algorithm == "PPO" else {"buffer_size": 100}
+    seen = [env.reset(seed=seed)[0] for seed in range(40)]
+
+    def trained(envs):
+        model = learner("MlpPolicy", envs, seed=0, **small).learn(64)
+        model.save("model.zip")
+        return model
+
+    def actions(source):
+        agent = make_agent(source, env)
+        return [agent.act(obs, {}) for obs in seen]
+
+    envs = VecNormalize(courier_gym.make_sb3_vec(env_id, 2, **settings))
+    model = trained(envs)
+    expected = model.predict(envs.normalize_obs(np.array(seen)), deterministic=True)[0].tolist()
+    assert actions(model) == expected != model.predict(np.array(seen), deterministic=True)[0].tolist()
+    for source in ("model.zip", learner.load("model.zip")):
+        with pytest.raises(CourierGymError, match="trained behind VecNormalize"):
+            make_agent(source, env)
+    envs.save("model_vecnormalize.pkl")
+    assert actions("model.zip") == expected
+    assert actions(cloudpickle.loads(cloudpickle.dumps(model))) == expected  # as a worker gets it
+
+    plain = trained(courier_gym.make_sb3_vec(env_id, 2, **settings))  # the statistics are now stale
+    assert actions("model.zip") == plain.predict(np.array(seen), deterministic=True)[0].tolist()
+    (folder / "model_vecnormalize.pkl").unlink()
+    rewards_only = trained(VecNormalize(courier_gym.make_sb3_vec(env_id, 2, **settings), norm_obs=False))
+    assert actions("model.zip") == actions(rewards_only)
+
+
+@pytest.mark.torch
+def test_a_model_behind_gymnasiums_normaliser_is_refused():
+    from stable_baselines3 import A2C
+
+    env = make_env("BanditClassification-v0")
+    model = A2C("MlpPolicy", gym.wrappers.NormalizeObservation(env))
+    with pytest.raises(CourierGymError, match="NormalizeObservation"):
+        make_agent(model, env)

@@ -25,7 +25,8 @@ def test_shipped_episodes_are_what_the_agent_plays_today(shipped, agent):
         else:
             assert (scenario, agent) in shipped, STALE
             stored = shipped[scenario, agent].sample.episodes[0][0]
-            assert today[agent].metrics == pytest.approx(stored.metrics, nan_ok=True), STALE
+            shared = {name: today[agent].metrics[name] for name in stored.metrics}
+            assert shared == pytest.approx(stored.metrics, nan_ok=True), STALE
 
 
 def test_only_the_users_agent_plays():

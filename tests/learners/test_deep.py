@@ -6,12 +6,10 @@ from types import SimpleNamespace
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
 
 import courier_gym
-from courier_agents.deep import Scorer, network, training
+from courier_agents.deep import Scorer
 from courier_agents.deep.agent import encoder_for
-from courier_agents.deep.network import ScoringNetwork
 from courier_baselines.allocation import exact_return
 
 ZONES, DISPATCH = "CourierAllocation-v0", "CourierDispatch-v0"
@@ -19,7 +17,12 @@ SPACES = gym.spaces.Box(-np.inf, np.inf, (1,)), gym.spaces.Discrete(2)
 
 
 @pytest.mark.parametrize(("env_id", "scenario"), [(ZONES, "two-zones"), (ZONES, "tiny"), (DISPATCH, "tiny")])
+@pytest.mark.torch
 def test_numpy_scores_what_pytorch_scores(env_id, scenario):
+    import torch
+
+    from courier_agents.deep.network import ScoringNetwork
+
     env, rng = gym.make(env_id, scenario=scenario), np.random.default_rng(0)
     features = encoder_for(env)
     centre, spread = rng.uniform(0.5, 2, (2, features.shared + features.per_action))
@@ -37,10 +40,13 @@ def test_numpy_scores_what_pytorch_scores(env_id, scenario):
 
 
 def quicken(monkeypatch, name, **keywords):
+    from courier_agents.deep import training
+
     usual = getattr(training, name)
     monkeypatch.setattr(training, name, dataclasses.replace(usual, sb3=usual.sb3 | keywords))
 
 
+@pytest.mark.torch
 def test_dqn_learns_the_two_zone_shift(monkeypatch):
     quicken(monkeypatch, "_SHIFT", batch_size=64, gradient_steps=1)
     env, weights = gym.make(ZONES), courier_gym.train("dqn", ZONES, steps=1500)
@@ -48,6 +54,7 @@ def test_dqn_learns_the_two_zone_shift(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["dqn", "ppo"])
+@pytest.mark.torch
 def test_a_short_run_on_a_city_beats_random_play(monkeypatch, name):
     quicken(monkeypatch, "_CITY_DQN", batch_size=256)
     quicken(monkeypatch, "_CITY_PPO", batch_size=256, n_steps=32, gae_lambda=0.5)
@@ -58,13 +65,19 @@ def test_a_short_run_on_a_city_beats_random_play(monkeypatch, name):
     assert results["ours"].mean_return > results["random"].mean_return
 
 
+@pytest.mark.torch
 def test_the_same_seed_gives_the_same_weights():
     first, again, other = (courier_gym.train("dqn", ZONES, steps=150, seed=seed).arrays for seed in (1, 1, 2))
     assert (first["score.weight"] == again["score.weight"]).all()
     assert (first["score.weight"] != other["score.weight"]).any()
 
 
+@pytest.mark.torch
 def test_replayed_returns_span_minutes_and_stop_at_the_end_of_a_day():
+    import torch
+
+    from courier_agents.deep import network
+
     envs = SimpleNamespace(features=SimpleNamespace(actions=2))
     buffer = network.MinuteReplayBuffer(5, *SPACES, device="cpu", envs=envs, gamma=0.5, horizon=2)
     buffer.explorer = SimpleNamespace(chances=torch.tensor([[0.25, 0.75]]))
@@ -83,7 +96,12 @@ def test_replayed_returns_span_minutes_and_stop_at_the_end_of_a_day():
     ]
 
 
+@pytest.mark.torch
 def test_rollout_returns_are_discounted_by_the_minute():
+    import torch
+
+    from courier_agents.deep import network
+
     envs = SimpleNamespace()
     buffer = network.MinuteRolloutBuffer(3, *SPACES, device="cpu", envs=envs, gamma=0.5, gae_lambda=1)
     for minutes in (0, 2, 1):

@@ -29,13 +29,26 @@ _ROWS_A_STATE = 10  # with fewer, a table has too little to go on, and a line is
 
 @dataclass(frozen=True, repr=False)
 class OfflineEstimate:
-    """The agent's mean return an episode. Where the log cannot support one, `refusal` says why."""
+    """An agent's mean return an episode, estimated from another policy's log.
+
+    Attributes:
+        agent: The agent's name.
+        episodes: How many the log holds.
+        decisions: How many the log holds.
+        effective_sample_size: What the log is worth for this agent: in episodes, or in decisions where those
+            are independent.
+        logged: What the logging policy earned.
+        importance_sampling: Each reward, weighted by how much likelier the agent was to get there.
+        self_normalised: The same, with each step's weights scaled to a mean of 1.
+        doubly_robust: A fitted model's estimate, corrected by importance sampling. Usually the narrowest.
+        refusal: Why the log supports no estimate. The three estimates are then None.
+    """
 
     agent: str
     episodes: int
     decisions: int
-    effective_sample_size: float  # in episodes, or in decisions where those are independent
-    logged: Estimate  # what the logging policy earned
+    effective_sample_size: float
+    logged: Estimate
     importance_sampling: Estimate | None = None
     self_normalised: Estimate | None = None
     doubly_robust: Estimate | None = None
@@ -54,6 +67,7 @@ class OfflineEstimate:
         return f"{head}\n\n{text_table(rows)}\n\n{foot}"
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain values, as `offline --json` prints them."""
         return {
             name: value._asdict() if isinstance(value, Estimate) else value
             for name, value in vars(self).items()
@@ -61,9 +75,18 @@ class OfflineEstimate:
 
 
 def estimate_offline(log: Any, agent: Any, env_id: str | None = None, **env_kwargs: Any) -> OfflineEstimate:
-    """`log` is a file or a DataFrame such as `record_decisions` makes. The env only builds the agent.
+    """Estimate what an agent would earn, from another policy's logged decisions.
 
-    Without `env_id`, the agent gets each row's features as an array of floats.
+    Args:
+        log: A file or a DataFrame with a row for each decision, such as `record_decisions` makes. It needs
+            the action, the probability with which it was taken, the reward and the observation's columns.
+        agent: Anything that `make_agent` takes.
+        env_id: The env that the agent is built for. It is never played. Without it, the agent gets each row's
+            features as an array of floats.
+        **env_kwargs: That env's keywords.
+
+    Returns:
+        Three estimates with their intervals, or the reason why the log supports none.
     """
     if env_id is None and env_kwargs:
         raise CourierGymError(f"{next(iter(env_kwargs))} is a setting of an env, so name the env too.")
@@ -74,7 +97,7 @@ def estimate_offline(log: Any, agent: Any, env_id: str | None = None, **env_kwar
         raise CourierGymError(
             f"{decisions.source} needs an episode column: in {env_id}, an action affects later steps."
         )
-    policy = policy_on_log(agent, env, decisions)
+    policy = _policy_on_log(agent, env, decisions)
     episodes, scale = int(np.count_nonzero(decisions.steps == 0)), 1.0
     if env_id == "BanditClassification-v0":  # no decision affects another, so each is an episode of its own
         scale = len(policy) / episodes
@@ -94,7 +117,7 @@ def _estimate(agent: str, episodes: int, log: DecisionLog, policy: Array) -> Off
     bare = OfflineEstimate(agent, episodes, len(rows), effective, _mean(returns))
     if refusal := _unsupported(log, ratios, final, effective):
         return dataclasses.replace(bare, refusal=refusal)
-    values = fitted_action_values(log.observations, log.steps, log.actions, log.rewards, policy)
+    values = _fitted_action_values(log.observations, log.steps, log.actions, log.rewards, policy)
     # Jiang and Li (2016), "Doubly robust off-policy value evaluation for reinforcement learning", unrolled.
     corrected = before * (values * policy).sum(axis=1) + weights * (log.rewards - values[rows, log.actions])
     return dataclasses.replace(
@@ -108,7 +131,7 @@ def _estimate(agent: str, episodes: int, log: DecisionLog, policy: Array) -> Off
 def _weights_before(ratios: Array, steps: Array) -> Array:
     """For each decision, the product of its episode's earlier ratios."""
     before = np.ones(len(ratios))
-    for rows in rows_by_step(steps)[1:]:
+    for rows in _rows_by_step(steps)[1:]:
         before[rows] = np.minimum(before[rows - 1] * ratios[rows - 1], 1e100)
     return before
 
@@ -154,7 +177,7 @@ def _mean(values: Array) -> Estimate:
     return mean_over_days(values, np.arange(len(values)), np.ones(len(values)))
 
 
-def policy_on_log(source: Any, env: Any, log: DecisionLog) -> Array:
+def _policy_on_log(source: Any, env: Any, log: DecisionLog) -> Array:
     """(decisions, actions): the agent's chance of each action. `env` may be None."""
     if env is None and (is_built_in(source) or trained_weights(source)):
         raise CourierGymError(f"the agent {name_of(source)!r} is built for an env, so name the env too.")
@@ -201,13 +224,17 @@ def _in_space(log: DecisionLog, space: gym.Space[Any]) -> Array:
     return given.astype(space.dtype).reshape(-1, *shape)
 
 
-def fitted_action_values(
+def _fitted_action_values(
     observations: Array, steps: Array, actions: Array, rewards: Array, policy: Array
 ) -> Array:
-    """(decisions, actions): the reward to come from each action, if `policy` then takes over."""
+    """(decisions, actions): the reward to come from each action, if `policy` then takes over.
+
+    This is fitted Q evaluation, backwards from the last step. Each episode's values come from a fit to other
+    episodes, so a poor model widens the interval but adds no bias.
+    """
     features = _features(observations)
     folds = (np.cumsum(steps == 0) - 1) % _FOLDS
-    by_step = rows_by_step(steps)
+    by_step = _rows_by_step(steps)
     values = np.zeros(policy.shape)
     for fold in range(_FOLDS):
         to_come = np.zeros(len(steps) + 1)  # after the decision before; 0 at the start of the next episode
@@ -220,7 +247,7 @@ def fitted_action_values(
     return values
 
 
-def rows_by_step(steps: Array) -> list[Array]:
+def _rows_by_step(steps: Array) -> list[Array]:
     return np.split(np.argsort(steps, kind="stable"), np.cumsum(np.bincount(steps))[:-1])
 
 

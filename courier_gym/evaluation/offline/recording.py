@@ -27,10 +27,19 @@ Chances = tuple[float, ...]  # one for each action; on so few numbers, NumPy is 
 def record_decisions(
     env_id: str, agent: Any, *, episodes: int = 1000, seed: int = 0, epsilon: float = 0.2, **env_kwargs: Any
 ) -> pd.DataFrame:
-    """A row for each decision. With the chance `epsilon`, a valid action at random replaces the agent's.
+    """Play an agent on the test split, and log each decision with its probability.
 
-    The columns are episode, step, action, probability and reward, then obs_0, obs_1... and, where the env has
-    them, mask_0, mask_1... and info_NAME.
+    Args:
+        env_id: An env with a Discrete action.
+        agent: Anything that `make_agent` takes.
+        episodes: How many to play.
+        seed: Chooses the days, as in `evaluate`.
+        epsilon: The chance that a valid action at random replaces the agent's.
+        **env_kwargs: The env's keywords.
+
+    Returns:
+        A row for each decision. The columns are episode, step, action, probability and reward, then obs_0,
+        obs_1... and, where the env has them, mask_0, mask_1... and info_NAME.
     """
     epsilon = check_number("epsilon", epsilon, 0, 1)
     count = check_number("episodes", episodes, 1, MOST_EPISODES, whole=True)
