@@ -14,6 +14,10 @@ class NotAvailableError(CourierGymError):
     """An agent cannot play this env or scenario. A bare `bench` leaves it out."""
 
 
+class UnexpectedKeywordError(CourierGymError, TypeError):
+    """A keyword that another library probes with, expecting the `TypeError` of a plain signature."""
+
+
 class WriteError(CourierGymError, OSError):
     """The system refused a write, as on a full disk. What was at that path is still there."""
 

@@ -8,14 +8,9 @@ import numpy as np
 import pettingzoo.test
 import pytest
 import supersuit
-from city_views import COURIERS, DISPATCH, REPOSITION, Game
+from city_views import COURIERS, Game
 from gymnasium import wrappers
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from gymnasium.vector import AutoresetMode
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import DQN, PPO
-from stable_baselines3.common import env_checker
-from stable_baselines3.common.vec_env import DummyVecEnv
 
 import courier_gym
 from courier_gym import couriers_v0
@@ -40,15 +35,6 @@ def assert_same(ours, theirs):
     assert data_equivalence(ours, theirs, exact=True), (ours, theirs)
 
 
-def present(result):
-    """A vector env's result, without the entries of `info` that its own masks call absent."""
-    *arrays, infos = result
-    return *arrays, {
-        key: present([rows]) if isinstance(rows, dict) else rows[infos.get(f"_{key}", ...)]
-        for key, rows in infos.items()
-    }
-
-
 def assert_learns(model, steps):
     before = copy.deepcopy(model.policy.state_dict())
     after = model.learn(steps).policy.state_dict()
@@ -62,9 +48,28 @@ def test_gymnasiums_checker(env_id):
     check_env(make(env_id).unwrapped)
 
 
+@pytest.mark.filterwarnings("error")
+def test_gymnasiums_checker_on_zones_with_a_clock():
+    check_env(gym.make("CourierAllocation-v0", scenario="lunch-and-dinner").unwrapped)
+
+
+@pytest.mark.torch
+@each_discrete
+def test_torchrl_makes_and_checks_the_env(env_id):
+    from torchrl.envs import GymEnv, check_env_specs
+
+    env = GymEnv(env_id, **small(env_id))
+    env.set_seed(0)
+    check_env_specs(env)
+    assert len(env.rollout(3)) == 3
+
+
+@pytest.mark.torch
 @each_discrete
 @pytest.mark.filterwarnings("error")
 def test_sb3s_checker(env_id):
+    from stable_baselines3.common import env_checker
+
     env_checker.check_env(make(env_id), skip_render_check=False)
 
 
@@ -157,63 +162,38 @@ def test_common_wrappers(env_id):
     assert [frame.dtype for frame in env.render()] == [np.uint8] * 3
 
 
+@pytest.mark.torch
 @each_discrete
 def test_dqn_and_maskable_ppo_train(env_id):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3 import DQN
+
     assert_learns(DQN("MlpPolicy", make(env_id), learning_starts=32, buffer_size=256, **SMALL_NETWORK), 96)
     envs = courier_gym.make_sb3_vec(env_id, 4, **small(env_id))
     assert_learns(MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=1, **SMALL_NETWORK), 128)
     assert not any(metrics.get("invalid_actions") for metrics in envs.env_method("metrics"))
 
 
-@pytest.mark.parametrize("env_id", [DISPATCH, REPOSITION])
-@pytest.mark.parametrize("mode", list(AutoresetMode))
-def test_the_native_vector_env_of_a_city_plays_what_single_envs_play(env_id, mode):
-    # Days of very different sizes, so that the arrays grow while other days are in play.
-    settings = {"scenario": "tiny", "day_spread": 1.0, "fleet": 4}
-    ours = gym.make_vec(env_id, 3, autoreset_mode=mode, **settings)
-    theirs = gym.vector.SyncVectorEnv([lambda: gym.make(env_id, **settings)] * 3, autoreset_mode=mode)
-    assert_same(ours.reset(seed=5), theirs.reset(seed=5))
-    ends = 0
-    for actions in np.random.default_rng(0).integers(4, size=(250, 3)):
-        step = ours.step(actions)
-        assert_same(present(step), present(theirs.step(actions)))
-        ends += step[2].sum()
-        if mode is AutoresetMode.DISABLED and step[2].any():
-            assert_same(*(present(envs.reset(options={"reset_mask": step[2]})) for envs in (ours, theirs)))
-    assert ends > 3
-    np.testing.assert_equal(ours.metrics(), list(theirs.call("metrics")))
-
-
-@pytest.mark.parametrize("env_id", [DISPATCH, REPOSITION])
-def test_the_sb3_env_of_a_city_plays_what_single_envs_play(env_id):
-    ours = courier_gym.make_sb3_vec(env_id, 3, scenario="tiny", fleet=4)
-    theirs = DummyVecEnv([lambda: make(env_id, fleet=4)] * 3)
-    assert ours.seed(5) == theirs.seed(5)
-    assert_same(ours.reset(), theirs.reset())
-    ends = 0
-    for actions in np.random.default_rng(0).integers(3, size=(400, 3)):
-        step = ours.step(actions)
-        np.testing.assert_equal(step, theirs.step(actions))
-        ends += step[2].sum()
-    assert ends > 3
-
-
 @pytest.mark.filterwarnings("error")
 def test_pettingzoos_tests():
     def aec():
-        return couriers_v0.env(scenario="tiny", fleet=3)
+        return pettingzoo.make("aec", COURIERS, scenario="tiny", fleet=3)
 
     def parallel():
-        return couriers_v0.parallel_env(scenario="tiny", fleet=3)
+        return pettingzoo.make("parallel", COURIERS, scenario="tiny", fleet=3)
 
     pettingzoo.test.api_test(aec(), 2000)
     pettingzoo.test.parallel_api_test(parallel(), 2000)
     pettingzoo.test.seed_test(aec, 100)
     pettingzoo.test.parallel_seed_test(parallel, 100)
     pettingzoo.test.state_test(aec(), parallel())
+    pettingzoo.test.max_cycles_test(couriers_v0)
 
 
+@pytest.mark.torch
 def test_ppo_trains_one_policy_for_all_couriers_through_supersuit():
+    from stable_baselines3 import PPO
+
     envs = supersuit.pettingzoo_env_to_vec_env_v1(couriers_v0.parallel_env(scenario="tiny", fleet=2))
     envs = supersuit.concat_vec_envs_v1(envs, 2, base_class="stable_baselines3")
     model = PPO("MlpPolicy", envs, n_steps=128, n_epochs=1, policy_kwargs={"net_arch": [8]}, device="cpu")

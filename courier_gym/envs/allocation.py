@@ -14,7 +14,7 @@ from courier_gym.scenarios.zones import ZoneScenario, zone_scenario
 from courier_gym.sim.zones import shift
 
 
-class Allocation(Core):
+class AllocationCore(Core):
     public = ("scenario", "rules", "travel", "waiting_costs", "has_clock", "day_count")
 
     def __init__(
@@ -92,8 +92,32 @@ def _tables(scenario: ZoneScenario, split: str) -> tuple[Array, Array, Array, Ar
 
 
 class AllocationEnv(DiscreteEnv):
-    core_type = Allocation
+    """`CourierAllocation-v0`: orders wait in zones, and each step sends one courier to a zone.
+
+    An agent may read `travel`, `waiting_costs`, `rules`, `has_clock` and `scenario` on it.
+
+    Args:
+        render_mode: "ansi" for text, "rgb_array" for an image, or None.
+        **kwargs: `scenario` is "two-zones" (the default), "lunch-and-dinner", a city or a `ZoneScenario`.
+            `split` is "train" or "test". `serve_reward`, `idle_cost` and `waiting_cost` are the parts of
+            the reward. `most_waiting` is the number of orders that a zone holds, `backlog` starts zones
+            with some, and `hide_forecast` shows a forecast of zero. For a city, `step_minutes` and
+            `demand_share` scale it down to one courier, and `replay` plays its logged days.
+    """
+
+    core_type = AllocationCore
 
 
 class AllocationVectorEnv(VectorEnv):
-    core_type = Allocation
+    """Many episodes of `CourierAllocation-v0` in one compiled call, as `gym.make_vec` makes it.
+
+    Args:
+        num_envs: How many episodes run side by side.
+        max_episode_steps: Truncate an episode after this many steps. None or -1 for no limit.
+        autoreset_mode: When an episode that has ended starts again, as in Gymnasium.
+        render_mode: "ansi" for text, "rgb_array" for images, or None.
+        disable_env_checker: Taken as `gym.make` takes it. No checker runs either way.
+        **kwargs: The arguments of `AllocationEnv`.
+    """
+
+    core_type = AllocationCore

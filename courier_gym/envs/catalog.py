@@ -59,12 +59,23 @@ def check_env_id(env_id: str) -> str:
 
 
 def make_env(env_id: str, **kwargs: Any) -> gym.Env[Any, Any]:
-    """`gym.make`, with an error that names the nearest of this package's ids."""
+    """`gym.make`, with an error that names the nearest of this package's ids.
+
+    Args:
+        env_id: An id such as "CourierDispatch-v0".
+        **kwargs: The env's arguments, and those of `gym.make`.
+    """
     return gym.make(check_env_id(env_id), **kwargs)
 
 
 def make_sb3_vec(env_id: str, num_envs: int = 1, **kwargs: Any) -> "Sb3VecEnv":
-    """The native vector env as a Stable-Baselines3 `VecEnv`."""
+    """The native vector env as a Stable-Baselines3 `VecEnv`. It plays what a `DummyVecEnv` would play.
+
+    Args:
+        env_id: The id of an env with a Discrete action.
+        num_envs: How many episodes run side by side.
+        **kwargs: The env's arguments, `render_mode` and `max_episode_steps`.
+    """
     if not ENVS[check_env_id(env_id)].has_vector:
         raise CourierGymError(f"{env_id} is not for SB3: use CourierDispatch-v0 or CourierReposition-v0.")
     try:

@@ -1,10 +1,10 @@
-"""What an environment with a Discrete action supplies. The three adapters only translate it."""
+"""An env's core holds its episodes. The Gymnasium, SB3 and PettingZoo adapters only translate it."""
 
 import difflib
-import secrets
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -14,6 +14,10 @@ from courier_gym.draws import check_split, first_key
 from courier_gym.errors import CourierGymError, unknown
 
 Step = tuple[Any, float, bool, bool, dict[str, Any]]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+NEEDS_RESET = "call reset() first: no episode is running."
+IN_USE = "another thread is using this env. Give each thread an env of its own."
 
 
 class Episodes(ABC):
@@ -28,12 +32,17 @@ class Episodes(ABC):
     def __init__(self, count: int, split: str) -> None:
         self.count = count
         self.split = check_split(split)
-        self.keys = np.zeros(count, np.int64)  # `restart` adds 1 before it deals an episode
+        self.keys = np.full(count, first_key(0, split))  # `restart` adds 1 before it samples an episode
         self.seeds = [0] * count
-        for index in range(count):
-            self.seed(index, secrets.randbits(63))
+        self.busy = False  # see `exclusive`
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.busy:
+            raise CourierGymError(IN_USE)
+        return vars(self).copy()
 
     def seed(self, index: int, seed: int) -> None:
+        """Adapters call this at the first reset, and no sooner, so that copies of a new env differ."""
         self.seeds[index] = seed
         self.keys[index] = first_key(seed, self.split)
 
@@ -144,13 +153,33 @@ def check_choice(action: Any, count: int) -> int:
     )
 
 
-class Face:
-    """What single and vector envs share: the core's public attributes, and the render modes."""
+def exclusive(method: Method) -> Method:
+    """For an adapter's method: refuse it while another thread is in the env, and keep others out meanwhile.
+
+    Kernels check no index, so a day that changed under one would corrupt memory.
+    """
+
+    @functools.wraps(method)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        core = self.core
+        if core.busy:  # Python switches threads only at calls and loops, so this needs no lock
+            raise CourierGymError(IN_USE)
+        core.busy = True
+        try:
+            return method(self, *args, **kwargs)
+        finally:
+            core.busy = False
+
+    return cast(Method, guarded)
+
+
+class EnvAdapter:
+    """What every adapter shares: its core's public attributes, and the render modes."""
 
     core: Any
     metadata: dict[str, Any]
 
-    def adopt(self, core: Episodes, render_mode: str | None) -> None:
+    def _adopt(self, core: Episodes, render_mode: str | None) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         self.core = core
@@ -160,5 +189,5 @@ class Face:
             setattr(self, name, getattr(core, name))
 
     def parameters(self) -> dict[str, Any]:
-        """Every setting that shapes an episode."""
+        """Every setting that shapes an episode, by name."""
         return dict(self.core.parameters())
