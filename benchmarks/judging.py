@@ -68,7 +68,7 @@ def bench_rows(env_id: str, source: Any, name: str, **settings: Any) -> list[dic
         ).results
         assert copy.difference is not None
         covered += holds(first.ci95, value)
-        ties += copy.difference.verdict == "tie"
+        ties += holds(copy.difference.ci95, 0)  # not the verdict, which follows the exact returns
     rows = [row(env_id, settings, f"`bench` covers {name}, 30 episodes", covered)]
     return rows + [row(env_id, settings, f"{name} ties with its reseeded copy", ties)] * (name != "`greedy`")
 

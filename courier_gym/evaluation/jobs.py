@@ -4,7 +4,6 @@ A case is a scenario with one choice of settings. A job is one agent in one case
 played in any order, by any process.
 """
 
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -22,7 +21,7 @@ from courier_gym.evaluation.agents import AgentEntry
 from courier_gym.evaluation.playing import Episode, Player, episode_seeds, service_counts, with_loaded
 from courier_gym.evaluation.shadow import play_in_shadow
 from courier_gym.parameters import check_number
-from courier_gym.policies.loading import env_id_of, is_built_in
+from courier_gym.policies.loading import describe, env_id_of, is_built_in
 from courier_gym.policies.registry import agents_for, find_spec, is_city
 from courier_gym.policies.training import is_several, logged_days
 from courier_gym.scenarios.city import City
@@ -220,10 +219,18 @@ def _with_exact_return(player: Player, seed: int) -> Episode:
     """A job's first episode also carries the agent's exact return, where a registered solver knows it."""
     episode = player.play(seed)
     for spec in agents_for(env_id_of(player.env)).values():
-        if spec.exact_return:
-            with contextlib.suppress(NotAvailableError):
-                exact = float(spec.exact_return(player.agent_env, player.agent))
-                return dataclasses.replace(episode, details={"exact_return": exact})
+        if spec.exact_return is None:
+            continue
+        try:
+            exact = float(spec.exact_return(player.agent_env, player.agent))
+        except NotAvailableError:
+            continue
+        except Exception as error:
+            raise CourierGymError(
+                f"the agent {player.label!r} failed when asked about every state, for its exact return: "
+                f"{describe(error)}"
+            ) from error
+        return dataclasses.replace(episode, details={"exact_return": exact})
     return episode
 
 

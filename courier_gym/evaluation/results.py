@@ -347,20 +347,23 @@ def _league(evaluation: Evaluation, league: list[Result]) -> Iterator[str]:
 
 
 def training_warnings(evaluation: Evaluation) -> Iterator[str]:
-    """A sentence for each agent that was judged on days that it trained on, or may have been."""
-    on_test_days = any(case["split"] == "test" for case in evaluation.made_by["scenarios"])
+    """A sentence for each agent that was judged on days that it trained on, and one for those that may be."""
     for rows in grouped([*evaluation.pooled, *evaluation.results], lambda row: row.agent):
         if seen := next((row for row in rows if row.days_trained_on), None):
             which = "the day" if seen.days == 1 else f"{seen.days_trained_on:,} of the {seen.days:,} days"
             yield (
-                f"{seen.agent} was trained on {which} on which it is judged ({seen.scenario}). "
+                f"{seen.agent} was trained or tuned on {which} on which it is judged ({seen.scenario}). "
                 "It may do worse on new days."
             )
-        elif on_test_days and (unknown := [row.scenario for row in rows if row.days_trained_on is None]):
-            yield (
-                f"{unknown[-1]} holds no day out for testing. If {rows[0].agent} was trained or tuned on it, "
-                "it is judged on days that it has seen."
-            )
+    unknown = [row for row in evaluation.results if row.days_trained_on is None]
+    if unknown and any(case["split"] == "test" for case in evaluation.made_by["scenarios"]):
+        first, *others = dict.fromkeys(row.scenario for row in unknown)
+        where = f"{first} and {len(others):,} more have" if others else f"{first} has"
+        agents = " or ".join(dict.fromkeys(row.agent for row in unknown))
+        yield (
+            f"{where} the same days for training and testing. If {agents} was trained or tuned there, it is "
+            "judged on days that it has seen."
+        )
 
 
 def notes(evaluation: Evaluation) -> Iterator[str]:

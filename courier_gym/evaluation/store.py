@@ -29,7 +29,7 @@ from courier_gym.policies.loading import is_built_in, look_up
 STUDY_FILE, EPISODE_FILE, RESULT_FILE = "study.json", "episodes.jsonl", "results.json"
 _KINDS = {
     STUDY_FILE: storage.starting_with("a study's settings", rb'\{\s*"format": \d+,\s*"settings": '),
-    EPISODE_FILE: storage.starting_with("a study's episodes", rb'\{"job": '),
+    EPISODE_FILE: storage.starting_with("a study's episodes", rb"\{"),
     RESULT_FILE: storage.starting_with("a study's results", rb'\{\s*"results": \[\s*\{\s*"env": '),
 }
 _OWN_PACKAGES = ("courier_gym", "courier_agents", "courier_baselines")
@@ -247,7 +247,7 @@ def _replay(job: Job, stored: dict[int, Episode]) -> Iterator[str]:
         who = f"the agent {job.agent.label!r}"
         if isinstance(now, str) or _is_same(now, play(seed)):
             yield f"{who} no longer plays seed {seed} of {job.case.scenario} as it did, so one has changed"
-        elif isinstance(job.source, str):
+        elif _agent_files(job):
             warnings.warn(f"{who} plays no episode twice alike, so only its code was checked.", stacklevel=1)
         else:
             yield f"{who} plays no episode twice alike, so it may have changed: seed it in reset(seed)"

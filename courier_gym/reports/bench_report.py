@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier_gym import storage
 from courier_gym.arrays import Array
 from courier_gym.envs.catalog import make_env
 from courier_gym.evaluation.comparison import group_minutes
@@ -64,7 +63,7 @@ from courier_gym.render.page import (
     tag,
     write_page,
 )
-from courier_gym.storage import BENCH_REPORT
+from courier_gym.storage import BENCH_REPORT, check_outputs
 
 _MOST_CURVES = 3
 _VERDICT_COLOURS = {"better": COLOURS[2], "worse": COLOURS[1]}
@@ -127,7 +126,7 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
         evaluation: What `evaluate` returned.
         path: The file to write. It replaces only an earlier report of this kind.
     """
-    storage.check_outputs((path, storage.BENCH_REPORT))
+    check_outputs((path, BENCH_REPORT))
     followed = [*_challengers(evaluation)[: _MOST_CURVES - 1], evaluation.incumbent]
     rows = [row for agent in followed for row in evaluation.results if row.agent == agent]
     headline = leagues(row for agent in followed for row in evaluation.pooled or rows if row.agent == agent)[
@@ -141,12 +140,13 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
         if len(places) > MOST_SCENARIOS_SHOWN:
             places = [league for league in places if any(row is worst.row for row in league)]
         details = _service_sections(headline, places, evaluation.incumbent)
+    seen = list(training_warnings(evaluation))
     write_page(
         path,
         BENCH_REPORT,
         f"{rows[0].agent} against {evaluation.incumbent}" if worst.incumbent else evaluation.env,
         *_verdicts(evaluation),
-        *(notice("warning", "Not a test on new days", text) for text in training_warnings(evaluation)),
+        notice("warning", "Judged on training days", *seen) if seen else None,
         section("League table", *_league_tables(evaluation)),
         *_what_ifs(evaluation),
         *_shadows(evaluation),
@@ -198,9 +198,7 @@ def _differences(league: list[Result], measure: str) -> Html | None:
         better = "more" if direction(measure) > 0 else "less"
         axes.set(xlabel=f"{MEASURE_NAMES[measure]}, {better} is better", ylim=(-0.6, len(drawn) - 0.4))
         off_scale = f" Far behind, and off the scale: {', '.join(hopeless)}." * bool(hopeless)
-        return figure(
-            axes, f"Paired differences from {one.against}, with their intervals unless exact.{off_scale}"
-        )
+        return figure(axes, f"Paired differences from {one.against}. A bar is a 95% interval.{off_scale}")
 
 
 def _what_ifs(evaluation: Evaluation) -> Iterator[Html]:

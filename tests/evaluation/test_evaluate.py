@@ -204,8 +204,8 @@ def test_a_learner_that_is_judged_on_its_training_days_is_told_so(tmp_path):
     assert [row["days_trained_on"] for row in same.to_dict()["results"]] == [1, None, 0]
     courier_gym.write_report(same, tmp_path / "page.html")
     for text in (str(same), (tmp_path / "page.html").read_text()):
-        assert "it was trained on the day on which it is judged" in text
-        assert "If mine was trained or tuned on it" in text
+        assert "it was trained or tuned on the day on which it is judged" in text
+        assert "If mine was trained or tuned there" in text
     assert "1 of the 3 days" in str(judge([one_day, others]))
     refitted = dataclasses.replace(logged_city("week", [2, 3, 1]), test_days=2)
     assert [row.days_trained_on for row in judge(refitted).results] == [1, 0, 0]
