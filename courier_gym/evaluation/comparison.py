@@ -103,7 +103,7 @@ def _row(scenario: str, jobs: list[Job], sample: Sample, exact_return: float | N
         checkpoints=len(sample.episodes),
         mean_return=mean,
         ci95=ci95,
-        metrics={name: sample.mean(name) for name in sample.metric_names},
+        metrics={name: sample.mean(name) for name in sample.metrics},
         exact_return=exact_return,
         days_trained_on=None if None in seen else len({day for days in seen for day in days or ()}),
         sample=sample,

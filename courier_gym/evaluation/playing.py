@@ -20,6 +20,7 @@ from courier_gym.scenarios.day import HOURS
 
 MOST_EPISODES = 1_000_000
 _MOST_COLD_EPISODES = 5
+_COMPILER = "numba:compiler_lock"
 LONGEST_MINUTES = 120  # the last bin of click-to-door also holds the longer ones
 EARNING_QUANTILES = np.linspace(0.025, 0.975, 20)
 
@@ -83,7 +84,8 @@ class Player:
         before_step: Callable[[Any, dict[str, Any], Any], None] | None = None,
     ) -> Episode:
         """`after_step` gets the env, also after the reset. `before_step` gets the obs, info and action."""
-        with event.install_listener("numba:compiler_lock", self.compiling):
+        event.register(_COMPILER, self.compiling)
+        try:
             for _ in range(_MOST_COLD_EPISODES):
                 before = self.compiling.seconds
                 episode = self._play(seed, after_step, before_step)
@@ -92,6 +94,8 @@ class Player:
                     break
                 while self.compiling.depth:  # compiling is no overrun: let it end, and play again
                     sleep(0.05)
+        finally:
+            event.unregister(_COMPILER, self.compiling)
         return episode
 
     def _play(self, seed: int, after_step: Any, before_step: Any) -> Episode:
@@ -116,9 +120,8 @@ class Player:
                 raise self.failure(error, seed, step) from None
             total += reward
         metrics = {name: float(value) for name, value in self.env.metrics().items()}
-        metrics |= {
-            f"guard_{name}": float(self.agent.counts[name] - count) for name, count in counted.items()
-        }
+        for name, count in counted.items():
+            metrics[f"guard_{name}"] = float(self.agent.counts[name] - count)
         return Episode(seed, float(total), step, seconds * step / max(step - untimed, 1), metrics)
 
     def start(self, seed: int) -> None:

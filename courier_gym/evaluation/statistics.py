@@ -1,7 +1,9 @@
 """Means and paired differences with Student-t intervals, over days and over training seeds."""
 
+import contextlib
 import functools
 import math
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -59,10 +61,14 @@ class Sample:
         return np.array([numbers.setdefault(day, len(numbers)) for day in self.days])
 
     @functools.cached_property
-    def metric_names(self) -> list[str]:
-        """Those that every episode has. Episodes that an earlier release stored have fewer."""
-        kinds = {tuple(episode.metrics) for row in self.episodes for episode in row}
-        return [name for name in self.episodes[0][0].metrics if all(name in kind for kind in kinds)]
+    def metrics(self) -> dict[str, Array]:
+        """The values of those that every episode has. Episodes that an earlier release stored have fewer."""
+        every, shape = [one.metrics for row in self.episodes for one in row], (len(self.episodes), -1)
+        found = {}
+        for name in every[0]:
+            with contextlib.suppress(KeyError):
+                found[name] = np.fromiter(map(operator.itemgetter(name), every), float).reshape(shape)
+        return found
 
     def values(self, measure: Measure) -> Array:
         """(checkpoints, episodes)"""
@@ -70,9 +76,9 @@ class Sample:
             return np.array([list(map(measure, row)) for row in self.episodes], float)
         if measure == "return":
             return np.array([[episode.total for episode in row] for row in self.episodes])
-        if measure not in self.metric_names:
-            raise unknown("metric", measure, ["return", *self.metric_names])
-        return np.array([[episode.metrics[measure] for episode in row] for row in self.episodes])
+        if measure not in self.metrics:
+            raise unknown("metric", measure, ["return", *self.metrics])
+        return self.metrics[measure]
 
     def mean(self, measure: Measure) -> float:
         return _weighted_mean(self.values(measure).mean(axis=0), self.weights)
