@@ -25,6 +25,8 @@ nav:
   - Your own city:
       - fitting.md
       - logs.md
+      - building.md
+      - streets.md
       - models.md
   - Reference:
       - Overview: reference.md

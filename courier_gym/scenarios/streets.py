@@ -1,6 +1,7 @@
 """A street graph, and the shortest ways through it. SciPy is loaded only when a way is asked for."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,13 +9,14 @@ import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
+from courier_gym.jit import kernel
 
 VEHICLES = ("walking", "bicycle", "motorbike", "car")
 
 _SAMPLE_METRES = 25  # between the points by which the nearest segments are found
 _SEGMENTS_TRIED = 8
 _CORNER_METRES = 1  # a point this near to the end of its segment stands on the junction
-_MOST_SHORTCUTS = 36  # that one node's removal may add
+_MOST_SHORTCUTS = 400  # that one node's removal may add
 _CELLS_AT_ONCE = 4_000_000  # of Dijkstra's sources times nodes
 
 
@@ -126,6 +128,15 @@ class VehicleNetwork:
         return Router(nodes, _matrix(*arcs, len(nodes)), entries, gaps)
 
 
+def networks_of(streets: Streets, vehicles: Sequence[str]) -> list[VehicleNetwork]:
+    """One for each vehicle. Those that may use the same streets share it."""
+    keys = [streets.access[:, VEHICLES.index(name)].tobytes() for name in vehicles]
+    networks = {
+        key: VehicleNetwork(streets, name) for key, name in dict(zip(keys, vehicles, strict=True)).items()
+    }
+    return [networks[key] for key in keys]
+
+
 @dataclass(frozen=True, eq=False)
 class Router:
     """Shortest ways between some points. Each point walks straight to its entry into the streets."""
@@ -191,12 +202,29 @@ def _contracted(graph: Any, entries: Array) -> tuple[Any, Array]:
             np.concatenate([metres[stay], metres[into] + metres[onward]]),
             count - removed.sum(),
         )
+        _drop_detours(graph.indptr, graph.indices, graph.data, np.full(graph.shape[0], -1))
+        graph.eliminate_zeros()
         entries = renumbered[entries]
+
+
+@kernel
+def _drop_detours(starts: Array, heads: Array, metres: Array, arc_to: Array) -> None:
+    """Zero each arc that two others beat. No shortest way needs it, and shortcuts would breed from it."""
+    for tail in range(len(starts) - 1):
+        for arc in range(starts[tail], starts[tail + 1]):
+            arc_to[heads[arc]] = arc
+        for first in range(starts[tail], starts[tail + 1]):
+            for second in range(starts[heads[first]], starts[heads[first] + 1]):
+                direct = arc_to[heads[second]]
+                if direct >= starts[tail] and abs(metres[first]) + abs(metres[second]) < metres[direct]:
+                    metres[direct] *= -1
+    for arc in range(len(metres)):
+        metres[arc] = max(metres[arc], 0.0)
 
 
 def _arcs(nodes: Array, segments: Array, access: Array) -> tuple[Array, Array, Array]:
     tails, heads = np.concatenate([segments[access[:, 0]], segments[access[:, 1], ::-1]]).T
-    return tails, heads, _lengths(nodes, tails, heads)
+    return tails, heads, np.maximum(_lengths(nodes, tails, heads), 1e-6)  # a sparse matrix may drop a zero
 
 
 def _matrix(tails: Array, heads: Array, metres: Array, count: int) -> Any:

@@ -15,7 +15,7 @@ from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.jit import inlined, kernel
 from courier_gym.parameters import check_number
-from courier_gym.scenarios.streets import VEHICLES, Router, Streets, VehicleNetwork
+from courier_gym.scenarios.streets import VEHICLES, Router, Streets, VehicleNetwork, networks_of
 
 OFF_TABLE = -1  # the place of a point that has none within reach
 EARTH_METRES = 6_371_000
@@ -151,8 +151,8 @@ def street_travel(
     low, high = doors.min(axis=0) - _MARGIN_METRES, doors.max(axis=0) + _MARGIN_METRES
     lines = streets.lines()
     near = streets.only(((lines.max(axis=1) >= low) & (lines.min(axis=1) <= high)).all(axis=1))
-    networks = [VehicleNetwork(near, name) for name in vehicles if len(near.segments)]
-    served = np.any([network.nearest(doors)[2] <= USUAL_REACH for network in networks], axis=0)
+    networks = networks_of(near, vehicles) if len(near.segments) else []
+    served = np.any([network.nearest(doors)[2] <= USUAL_REACH for network in set(networks)], axis=0)
     if not served.any():
         km = np.linalg.norm(np.median(streets.nodes, axis=0) - np.median(doors, axis=0)) / 1000
         raise CourierGymError(
@@ -160,7 +160,7 @@ def street_travel(
             "Is this the right extract, and are latitude and longitude the right way round?"
         )
     places, reach = _places(doors[served], weights[served], most_places)
-    table = np.array([network.joined(places).table() for network in networks])
+    table = _table(networks, places)
     return Travel(places, table, tuple(vehicles), reach, measured_detour(places, table), near)
 
 
@@ -168,8 +168,7 @@ def with_table(travel: Travel) -> Travel:
     """Measure the table again where only the streets and the places were stored."""
     if travel.streets is None or travel.table.size:
         return travel
-    routers = [_router(travel, vehicle) for vehicle in range(len(travel.vehicles))]
-    return replace(travel, table=np.array([router.table() for router in routers]))
+    return replace(travel, table=_table(networks_of(travel.streets, travel.vehicles), travel.places))
 
 
 def measured_detour(places: Array, table: Array) -> float:
@@ -186,6 +185,11 @@ def to_metres(degrees: Array, origin: Sequence[float]) -> Array:
     east = ((degrees[:, 1] - origin[1] + 180) % 360 - 180) * np.cos(np.radians(origin[0]))
     metres: Array = np.round(np.radians(np.column_stack([east, degrees[:, 0] - origin[0]])) * EARTH_METRES, 2)
     return metres
+
+
+def _table(networks: list[VehicleNetwork], places: Array) -> Array:
+    tables = {network: network.joined(places).table() for network in set(networks)}
+    return np.array([tables[network] for network in networks])
 
 
 def _distinct(points: Array, weights: Array, enough: int) -> tuple[Array, Array]:
