@@ -9,7 +9,16 @@ import pandas as pd
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.tables import find_column, match_column, number_column, numbers, read_table, text_column
+from courier_gym.tables import (
+    feature_columns,
+    find_column,
+    match_column,
+    number_column,
+    numbers,
+    read_table,
+    text_column,
+    usage,
+)
 
 MOST_CLASSES = 1_000
 _USUAL_LABELS = ("label", "class", "target")
@@ -32,11 +41,12 @@ def from_table(source: Any, label: str | None) -> LabelledTable:
             f"{table.attrs['source']} has no label column: name one with label=NAME. "
             f"The columns are: {', '.join(table.columns):.400}."
         )
-    # A column without a name is a row index, which in a sorted table gives the label away.
-    names = tuple(name for name in table.columns if name != header and not name.lower().startswith("unnamed"))
+    others = [name for name in table.columns if name != header]
+    names = tuple(feature_columns(table, others, "start its name with 'feature'"))
     labels, classes = _classes(table, header)
     name = "table" if isinstance(source, pd.DataFrame) else Path(source).name
-    return LabelledTable(name, _features(table, names), labels, classes, names, "")
+    summary = usage(table, {"label": [header], "features": names})
+    return LabelledTable(name, _features(table, names), labels, classes, names, summary)
 
 
 def from_arrays(arrays: Sequence[Any], label: str | None) -> LabelledTable:
@@ -70,7 +80,7 @@ def _classes(table: pd.DataFrame, header: str) -> tuple[Array, tuple[str, ...]]:
     """Each row's class, and the classes' names: sorted, and as numbers if they all are."""
     label_of, spellings = pd.factorize(text_column(table, header), sort=True)
     values = numbers(pd.Series(spellings), small=True)
-    are_numbers = not np.isnan(values).any()
+    are_numbers = bool((abs(values) < 2**53).all())  # longer ones are ids, which floats would merge
     # "Setosa" is "setosa", but among letters "A" is not "a".
     keys = values if are_numbers else np.array([text.casefold() if text[1:] else text for text in spellings])
     _, first, class_of = np.unique(keys, return_index=True, return_inverse=True)

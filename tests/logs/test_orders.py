@@ -31,6 +31,7 @@ def test_files_as_people_save_them(orders, saved, tmp_path, assert_same):
 
 
 def test_orders_of_one_minute_come_in_one_sequence(orders, assert_same):
+    orders["delivered_at"] -= orders["placed_at"] - orders["placed_at"][0]
     orders = orders.assign(placed_at=orders["placed_at"][0], customer_lat=60.17, customer_lon=24.95)
     assert_same(read_log(orders), read_log(orders[::-1]))
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from courier_gym import CourierGymError
-from courier_gym.tables import limits, number_column, numbers, read_table, text_column, write_csv
+from courier_gym.tables import files, number_column, numbers, read_table, text_column, write_csv
 
 CLEAN = "name,width,count\noak,1.5,10\nelm,-2.25,1200\n"
 SAVED_OTHERWISE = {
@@ -24,6 +24,7 @@ SAVED_OTHERWISE = {
     "empty rows": CLEAN.replace("\n", "\n\n  \n"),
     "other names": CLEAN.replace("name,width,count", "NAME,Width (m), count "),
     "row index": ",name,width,count\n0,oak,1.5,10\n1,elm,-2.25,1200\n",
+    "spaces before quotes": '"name", "width", "count"\n"oak", "1.5", "10"\n"elm", "-2.25", "1,200"\n',
     "ragged": "name,width,count,note\noak,1.5,10\nelm,-2.25,1200,tall,\n",
 }
 
@@ -42,6 +43,12 @@ def assert_trees(table):
 @pytest.mark.parametrize("way", SAVED_OTHERWISE)
 def test_text_files_saved_another_way_read_the_same(tmp_path, way):
     assert_trees(read_text(tmp_path, SAVED_OTHERWISE[way]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_an_accent_far_down_a_file(tmp_path, encoding):
+    (tmp_path / "a.csv").write_text(CLEAN + "ash,1,1\n" * 20_000 + "érable €,2,2\n", encoding)
+    assert text_column(read_table(tmp_path / "a.csv"), "name")[-1] == "érable €"
 
 
 def test_other_formats_read_the_same(tmp_path):
@@ -69,6 +76,7 @@ def test_other_formats_read_the_same(tmp_path):
         ("name,width\noak,1\nelm,2\nash,2,5\n", "line 4"),
         ('name,width\noak,"1,234"\n', "line 2: '1,234' in 'width' may be thousands or a fraction"),
         ("name,width\noak,1.234\nelm,987\n", "may be thousands or a fraction"),
+        ('name,width\n"1","oak",1\n"2","elm",2\n', "the first or the last column has no name"),
         ("width,width\n1,2\n", "may be 'width .1.' or 'width .2.'"),
         ('name,width,n\n"oak,1,1\nelm,2,2\nash,3,3\n', "the quote before 'oak,1,1' is not closed"),
     ],
@@ -86,7 +94,7 @@ def test_a_damaged_file_is_an_error(tmp_path, name):
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setitem(limits.MOST, "rows", 1)
+    monkeypatch.setitem(files.MOST, "rows", 1)
     with pytest.raises(CourierGymError, match="the limit is 1 rows"):
         read_text(tmp_path, CLEAN)
 

@@ -9,7 +9,16 @@ import pandas as pd
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.tables import find_column, match_column, number_column, numbers, read_table, text_column
+from courier_gym.tables import (
+    feature_columns,
+    find_column,
+    holds_numbers,
+    match_column,
+    number_column,
+    read_table,
+    text_column,
+    usage,
+)
 
 MOST_ACTIONS = 10_000
 _USUAL_NAMES = {
@@ -34,6 +43,7 @@ class DecisionLog:
     observations: Array  # (decisions, features)
     infos: dict[str, Array]
     has_episodes: bool
+    summary: str  # which sheets and columns were used
 
     def check(self, is_bad: Array, problem: str) -> None:
         if is_bad.any():
@@ -44,24 +54,28 @@ def read_decisions(source: Any) -> DecisionLog:
     frame = read_table(source, "decision log")
     names = {field: match_column(frame, usual) for field, usual in _USUAL_NAMES.items()}
     order, steps = _order_of_play(frame, names["episode"], names["step"])
-    frame = frame.iloc[order]
-    actions, chances, rewards = (
-        number_column(frame, names[field] or find_column(frame, field))
-        for field in ("action", "probability", "reward")
-    )
+    outcomes = [names[field] or find_column(frame, field) for field in ("action", "probability", "reward")]
     masks, extras = (
         _numbered(frame, "mask"),
-        [name for name in frame if str(name).lower().startswith("info_")],
+        [name for name in frame.columns if name.lower().startswith("info_")],
     )
     others = [str(name) for name in frame if name not in {*names.values(), *masks, *extras}]
+    features = _numbered(frame, "obs") or feature_columns(
+        frame,
+        [name for name in others if holds_numbers(frame[name])],
+        "name the observation obs_0, obs_1 and so on",
+    )
+    roles = {field: [name] for field, name in names.items() if name}
+    summary = usage(frame, {"observation": features, **roles, "mask": masks, "info": extras})
+    frame = frame.iloc[order]
+    actions, chances, rewards = (number_column(frame, name) for name in outcomes)
     infos = {str(name)[5:].lower(): number_column(frame, str(name)) for name in extras}
     if masks:
         infos["action_mask"] = _block(frame, masks).astype(np.int8)
-    features = _numbered(frame, "obs") or [name for name in others if np.isfinite(numbers(frame[name])).any()]
     observations = _block(frame, features)
     whole = np.clip(actions, -1, MOST_ACTIONS).astype(np.int64)
     facts = frame.index.to_numpy(), steps, whole, chances, rewards, observations
-    log = DecisionLog(frame.attrs["source"], *facts, infos, names["episode"] is not None)
+    log = DecisionLog(frame.attrs["source"], *facts, infos, names["episode"] is not None, summary)
     log.check(
         (whole != actions) | (whole < 0), f"an action must be a whole number from 0 to {MOST_ACTIONS:,}"
     )

@@ -1,6 +1,5 @@
 """From degrees to metres on the map of one city."""
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,23 +12,30 @@ from scipy.spatial import KDTree
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.log.rows import Rows
+from courier_gym.scenarios.travel import EARTH_METRES, to_metres
 from courier_gym.tables import numbers
 
-EARTH_METRES = 6_371_000
+POSITION_UNITS = {"e5": 1e5, "e6": 1e6, "e7": 1e7}  # parts of a degree
 CITY_METRES = 100_000  # from the middle of a city to its farthest restaurant
 TRIP_METRES = 50_000
 GAP_METRES = 25_000  # of country without restaurants, between two cities
 _CELLS_A_DEGREE = 25
 _SAME_DOOR_METRES = 100
+_USUAL_TRIP_METRES = (500, 5_000)  # a factor of ten, so that no other unit gives such trips
 
 
-class City(NamedTuple):
+class Cluster(NamedTuple):
     orders: int
     middle: tuple[float, float]
     label: int
 
 
 def parse_near(near: str | Sequence[float]) -> tuple[float, float]:
+    """Turn the command line's `--near` into a latitude and a longitude.
+
+    Args:
+        near: Text such as `"60.17,24.94"`, or the two numbers.
+    """
     try:
         latitude, longitude = map(float, near.split(",") if isinstance(near, str) else near)
     except (TypeError, ValueError):
@@ -37,27 +43,49 @@ def parse_near(near: str | Sequence[float]) -> tuple[float, float]:
     return latitude, longitude
 
 
-def read_degrees(rows: Rows, prefix: str) -> Array:
-    """(rows, 2) latitude and longitude; NaN where unreadable, off the globe, or at (0, 0)."""
-    read = functools.partial(numbers, small=True)
+def read_degrees(rows: Rows, prefix: str, unit: str | None) -> tuple[Array, bool]:
+    """(rows, 2) latitude and longitude; NaN where unreadable, off the globe, or at (0, 0).
+
+    Large whole numbers are parts of a degree, and the second result says whether there were any.
+    """
+    scaled = []
+
+    def read(column: pd.Series) -> Array:
+        values = numbers(column, small=True)
+        if 2 * np.count_nonzero(abs(values) > 1_000) <= np.count_nonzero(abs(values) > 0):
+            return values
+        scaled.append(column.name)
+        values = np.where(values % 1 == 0, values, np.nan)
+        return values / POSITION_UNITS[unit or "e6"]
+
     degrees = np.column_stack([rows.converted(f"{prefix}_{axis}", read) for axis in ("lat", "lon")])
     degrees[abs(degrees) > (90, 180)] = np.nan
     degrees[(abs(degrees) < 0.01).all(axis=1)] = np.nan
-    return degrees
+    return degrees, bool(scaled)
 
 
-def to_metres(degrees: Array, origin: Sequence[float]) -> Array:
-    """East and north of the origin, to the centimetre."""
-    east = ((degrees[:, 1] - origin[1] + 180) % 360 - 180) * np.cos(np.radians(origin[0]))
-    metres: Array = np.round(np.radians(np.column_stack([east, degrees[:, 0] - origin[0]])) * EARTH_METRES, 2)
-    return metres
+def _read_trips(rows: Rows, unit: str | None) -> tuple[Array, Array]:
+    (starts, are_scaled), (ends, _) = (
+        read_degrees(rows, prefix, unit) for prefix in ("restaurant", "dropoff")
+    )
+    if are_scaled and unit is None:
+        trips = np.linalg.norm(_in_space(starts) - _in_space(ends), axis=1)
+        trips = trips[np.isfinite(trips)]
+        if not len(trips) or not _USUAL_TRIP_METRES[0] <= np.median(trips) < _USUAL_TRIP_METRES[1]:
+            raise rows.doubt(
+                "restaurant_lat",
+                "which are not degrees, and as millionths of one would give unlikely trips",
+                "Convert them to degrees, or add --unit positions=e5, e6 or e7 for their decimal places",
+            )
+        rows.notes.append("Positions were read as millionths of a degree.")
+    return starts, ends
 
 
 def read_places(
-    rows: Rows, near: Sequence[float] | None, origin: Sequence[float] | None
+    rows: Rows, near: Sequence[float] | None, origin: Sequence[float] | None, unit: str | None
 ) -> tuple[Array, Array, tuple[float, ...]]:
     """Restaurants and drop-offs in metres, and the origin. Rows outside the city are skipped."""
-    starts, ends = read_degrees(rows, "restaurant"), read_degrees(rows, "dropoff")
+    starts, ends = _read_trips(rows, unit)
     for degrees, prefix, place in ((starts, "restaurant", "restaurant"), (ends, "dropoff", "drop-off")):
         for axis, name in enumerate(("lat", "lon")):
             rows.skip(np.isnan(degrees[:, axis]), f"no {place} position", f"{prefix}_{name}")
@@ -107,19 +135,19 @@ def _in_space(degrees: Array) -> Array:
     return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height])
 
 
-def _cities(degrees: Array, labels: Array) -> list[City]:
+def _cities(degrees: Array, labels: Array) -> list[Cluster]:
     """The groups that are more than a few stray positions, the largest first."""
     counts = np.bincount(labels[labels >= 0])
     least = min(np.clip(counts.sum() / 100, 5, 100), counts.max())
     largest = [label for label in np.argsort(-counts, kind="stable")[:500].tolist() if counts[label] >= least]
     middles = (np.quantile(degrees[labels == label], 0.5, axis=0, method="lower") for label in largest)
     return [
-        City(int(counts[label]), (round(float(middle[0]), 3), round(float(middle[1]), 3)), label)
+        Cluster(int(counts[label]), (round(float(middle[0]), 3), round(float(middle[1]), 3)), label)
         for label, middle in zip(largest, middles, strict=True)
     ]
 
 
-def _chosen(cities: list[City], near: Sequence[float] | None) -> City:
+def _chosen(cities: list[Cluster], near: Sequence[float] | None) -> Cluster:
     listing = "; ".join(
         f"{city.orders:,} orders near {city.middle[0]},{city.middle[1]}" for city in cities[:20]
     )

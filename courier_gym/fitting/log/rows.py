@@ -1,7 +1,8 @@
-"""The rows of one or more files, and the record of which were skipped and why."""
+"""The rows of one or more files and sheets, and the record of which were skipped and why."""
 
+import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +10,20 @@ import pandas as pd
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.fitting.log.fields import Fields
-from courier_gym.fitting.log.matching import match_fields
-from courier_gym.tables import Source, as_text, read_table
-from courier_gym.tables.limits import check_size
+from courier_gym.fitting.log.fields import Fields, match_fields
+from courier_gym.tables import Source, as_text, check_size, quoted, read_sheets, sample_of, words_of
 
 Sources = Source | Iterable[Source]
+NOTHING = r"(?i:n/?a|nan|nat|null|nil|none|#n/a|<na>|-+|\\N)"  # what exports write in an empty cell
 
 
 class File(NamedTuple):
-    table: pd.DataFrame
+    """A file, a sheet or a DataFrame."""
+
+    table: pd.DataFrame  # the matched columns
     matched: dict[str, str]
     headers: list[str]
-    source: Source
+    read_all: Callable[[], pd.DataFrame]
 
 
 def listed(sources: Sources | None) -> list[Source]:
@@ -36,40 +38,54 @@ def listed(sources: Sources | None) -> list[Source]:
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
-def read_file(
-    source: Source, fields: Fields, named: Mapping[str, str], remembered: Mapping[str, str]
-) -> File:
-    matched: dict[str, str] = {}
-    all_headers: list[str] = []
-
-    def choose(headers: list[str]) -> list[str]:
-        all_headers.extend(headers)
-        try:
-            matched.update(match_fields(fields, headers, named, remembered))
-        except CourierGymError as error:
-            name = f"the {fields.kind}" if isinstance(source, pd.DataFrame) else source
-            raise CourierGymError(f"{name}: {error}") from None
-        return list(matched.values())
-
-    return File(read_table(source, fields.kind, choose), matched, all_headers, source)
-
-
 class Rows:
-    def __init__(self, files: Iterable[File]) -> None:
+    """`named` are the columns that the user names now, and `remembered` those named for an earlier log."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        fields: Fields,
+        named: Mapping[str, str],
+        remembered: Mapping[str, str],
+        sheets: Sequence[str] | None,
+        encoding: str | None,
+    ) -> None:
+        match = functools.partial(match_fields, fields, named=named, remembered=remembered)
+        read = functools.partial(read_sheets, kind=fields.kind, encoding=encoding)
+
+        def read_all(source: Source, sheet: str) -> pd.DataFrame:
+            return read(source, names=[sheet])[0][0].table
+
+        self.named = {**remembered, **named}
         self.files: list[File] = []
+        self.sheets: list[str] = []
+        self.notes: list[str] = []
         self.count = 0
-        for file in files:
-            self.files.append(file)
-            self.count += len(file.table)
+        for source in sources:
+            found, notes = read(source, choose=lambda headers: list(match(headers).values()), names=sheets)
+            for table, headers, name in found:
+                self.files.append(
+                    File(table, match(headers), headers, functools.partial(read_all, source, name))
+                )
+                self.count += len(table)
             check_size("the log", self.count, "rows")
+            self.sheets += [sheet.name for sheet in found if sheet.name]
+            self.notes += notes
         if not self.files:
             raise CourierGymError("name at least one file of orders.")
-        self.matched = {field: name for file in self.files for field, name in file.matched.items()}
+        self.matched = {field: name for file in self.files[::-1] for field, name in file.matched.items()}
         self.file_of = np.repeat(np.arange(len(self.files)), [len(file.table) for file in self.files])
         self.usable = np.ones(self.count, np.bool_)
-        self.notes: list[str] = []
         self._skipped: dict[str, Array] = {}
         self._faults: dict[str, str] = {}  # reason: the field at fault
+        for table, matched, *_ in self.files:
+            other = [
+                f"{field} = {matched.get(field, 'no column')}"
+                for field, name in self.matched.items()
+                if words_of(matched.get(field, "")) != words_of(name)
+            ]
+            if other:
+                self.notes.append(f"In {table.attrs['source']}: {', '.join(other)}.")
 
     def __contains__(self, field: str) -> bool:
         return field in self.matched
@@ -99,6 +115,14 @@ class Rows:
         cell = table[matched[field]].iloc[place]
         holds = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]!r}"
         return f"{table.attrs['source']}, line {table.index[place]}: {matched[field]!r} {holds}"
+
+    def doubt(self, field: str, problem: str, remedy: str, where: Array | None = None) -> CourierGymError:
+        """The error for a column that cannot be read with certainty. It shows cells from `where`."""
+        cells = sample_of(self.column(field)[self.usable if where is None else where])
+        table, matched, *_ = self.files[self.file_of[cells.index[0]]]
+        return CourierGymError(
+            f"{table.attrs['source']}: {matched[field]!r} holds {quoted(cells)}, {problem}. {remedy}."
+        )
 
     def disregard(self, *fields: str) -> None:
         """For fields that others make needless."""

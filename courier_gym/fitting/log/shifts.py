@@ -7,26 +7,24 @@ import pandas as pd
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.fitting.log.clock import Clock
-from courier_gym.fitting.log.days import FIRST_DATED_DAY
-from courier_gym.fitting.log.details import names
-from courier_gym.fitting.log.durations import Start, between
-from courier_gym.fitting.log.places import GAP_METRES, read_degrees, to_metres
+from courier_gym.fitting.log.places import GAP_METRES, read_degrees
 from courier_gym.fitting.log.rows import Rows
-from courier_gym.fitting.log.times import DAY
+from courier_gym.fitting.log.times import DAY, FIRST_DATED_DAY, Clock, Start
+from courier_gym.fitting.log.values import names
+from courier_gym.scenarios.travel import to_metres
 
 _DAY_MINUTES = DAY // 60
 _LONGEST_NIGHT = 16 * 60  # minutes; a longer wrap past midnight is an end before the start
 
 
 def read_shifts(
-    rows: Rows, clock: Clock, days: Array, origin: Sequence[float], restaurants: Array
+    rows: Rows, clock: Clock, days: Array, origin: Sequence[float], restaurants: Array, unit: str | None
 ) -> pd.DataFrame:
-    """`days` are the numbers of the logged days."""
+    """`days` are the numbers of the logged days, and `unit` is that of the positions."""
     start, minutes = _spans(rows, clock)
     table = pd.DataFrame({"day": start // DAY, "on": start % DAY / 60})
     table["off"] = table["on"] + minutes
-    table[["x", "y"]] = _starting_points(rows, origin, restaurants)
+    table[["x", "y"]] = _starting_points(rows, origin, restaurants, unit)
     for name in ("courier", "vehicle"):
         if f"shift_{name}" in rows:
             table[name] = names(rows, f"shift_{name}")
@@ -48,7 +46,7 @@ def _spans(rows: Rows, clock: Clock) -> tuple[Array, Array]:
     start = Start(written, clock.local(written))
     end = clock.written(rows, "shift_end")
     rows.skip(np.isnan(end.seconds), "no readable end", "shift_end")
-    by_stamp, by_clock = between(start, end, clock)
+    by_stamp, by_clock = clock.between(start, end)
     same_day = (end.seconds - written.seconds % DAY) / 60
     by_clock = np.where((same_day < 0) & (by_clock <= _LONGEST_NIGHT), by_clock, same_day)
     minutes = np.where(end.dated, by_stamp, by_clock)
@@ -57,10 +55,10 @@ def _spans(rows: Rows, clock: Clock) -> tuple[Array, Array]:
     return start.local.seconds, minutes
 
 
-def _starting_points(rows: Rows, origin: Sequence[float], restaurants: Array) -> Array:
+def _starting_points(rows: Rows, origin: Sequence[float], restaurants: Array, unit: str | None) -> Array:
     if "shift_lat" not in rows or "shift_lon" not in rows:
         return np.full((rows.count, 2), np.nan)
-    degrees = read_degrees(rows, "shift")
+    degrees, _ = read_degrees(rows, "shift", unit)
     points = to_metres(degrees, origin)
     unknown = np.isnan(points).any(axis=1)
     points[unknown] = np.nan
