@@ -149,7 +149,9 @@ def _street_section(fitted: FittedCity, found: StreetFit) -> Html:
             ("off them", off, COLOURS[1]),
         ):
             if own.any():
-                axes.scatter(*points[own].T / 1000, s=4, c=colour, label=label, linewidths=0)
+                axes.scatter(
+                    points[own, 0] / 1000, points[own, 1] / 1000, 4, colour, label=label, linewidths=0
+                )
         _frame(axes, np.quantile(points, [0.01, 0.99], axis=0) / 1000)  # without stray points
         axes.legend(**_LEGEND, markerscale=3)
         drawn = figure(axes, f"Restaurants and doors. {credit}")
