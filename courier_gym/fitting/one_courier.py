@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from courier_gym.arrays import Array
-from courier_gym.envs.allocation import Allocation
+from courier_gym.envs.allocation import AllocationCore
 from courier_gym.formatting import decimal
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.rules import OneCourier
@@ -58,8 +58,8 @@ def choose_one_courier(city: City) -> OneCourierFit:
     return OneCourierFit(scale, served, by_chance)
 
 
-def _served_share(city: City, scale: OneCourier, policy: Callable[[Allocation], Array]) -> float:
-    core = Allocation(_DAYS, dataclasses.replace(city, one_courier=scale))
+def _served_share(city: City, scale: OneCourier, policy: Callable[[AllocationCore], Array]) -> float:
+    core = AllocationCore(_DAYS, dataclasses.replace(city, one_courier=scale))
     for index in range(_DAYS):
         core.seed(index, index)
     core.restart(~core.terminated)
