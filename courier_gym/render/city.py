@@ -4,13 +4,14 @@ import functools
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import Image, ImageColor, ImageDraw
 
 from courier_gym.arrays import Array
 from courier_gym.render.city_scene import COURIER_KINDS, ORDER_KINDS, Scene, scene_of
 from courier_gym.render.sketch import font
 from courier_gym.render.sprites import Sprite, lettering, marker
 from courier_gym.scenarios.city import CityMap
+from courier_gym.scenarios.streets import VEHICLES
 from courier_gym.sim.simulation import Simulation
 
 HEAT_STEPS = 2.0 ** np.arange(-1, 7)  # orders an hour on a square km; one scale for every city
@@ -19,7 +20,8 @@ _MARGIN_METRES = 2200  # about one delivery
 _BLUR_METRES = 450
 _COLUMNS, _ROWS = 56, 28  # a character is about twice as tall as wide
 _HEAT_MARKS, _COURIER_MARKS, _ORDER_MARKS = " .:", "imfdb", "+*#"
-_RESTAURANT = "#8791b3"
+_RESTAURANT, _STREET, _BRIDGE, _WATER = "#8791b3", "#9aa4bd50", "#9aa4bd", "#14456ee6"
+_SHARPNESS = 3  # streets are drawn this much larger, and shrunk
 _CROWDED = 400  # couriers on duty, from which markers shrink and routes are left out
 _INSET = 8  # pixels between the picture's edge and a marker's centre
 _DOT_GAP, _FAN = 6, 6  # pixels between a route's dots, and from a restaurant to its orders
@@ -45,6 +47,11 @@ class Ground:
         span = float((high - low).max())
         self.metres = span + 2 * max(_MARGIN_METRES, 0.15 * span)
         self._centre = (low + high) / 2
+        travel = city_map.travel
+        if travel.streets is not None:  # a town smaller than that fills the picture
+            low, high = np.quantile(travel.places, [0.005, 0.995], axis=0)
+            if (needed := 1.15 * float((high - low).max()) + 200) < self.metres and _all_placed(city_map):
+                self.metres, self._centre = needed, (low + high) / 2
         self._zones = city_map.restaurant_zones
         self._shares = 1 / np.bincount(self._zones)[self._zones]
         columns, rows = self.cells(city_map.restaurants, _CELLS, _CELLS).T
@@ -66,6 +73,10 @@ class Ground:
         """A grid of orders an hour on a square km. A zone's forecast is shared among its restaurants."""
         hourly = np.bincount(self._cells, 4 * forecast[self._zones] * self._shares, _CELLS * _CELLS)
         return np.asarray(self._blur @ hourly.reshape(_CELLS, _CELLS) @ self._blur, np.float32)
+
+
+def _all_placed(city_map: CityMap) -> bool:
+    return bool(np.mean(city_map.travel.locate(city_map.restaurants) >= 0) > 0.98)
 
 
 @functools.lru_cache(4)
@@ -103,6 +114,11 @@ def _grid(scene: Scene) -> Array:
         ((np.arange(count) + 0.5) / count * len(heat)).astype(int) for count in (_ROWS, _COLUMNS)
     )
     grid: Array = np.array(list(_HEAT_MARKS))[np.digitize(heat[np.ix_(rows, columns)], HEAT_STEPS[1::4])]
+    streets = scene.map.travel.streets
+    if streets is not None and len(streets.water):
+        water = Image.new("L", (_COLUMNS * _SHARPNESS, _ROWS * _SHARPNESS))
+        ImageDraw.Draw(water).polygon((ground.unit(streets.water) * water.size).ravel().tolist(), 255)
+        grid[np.asarray(water.reduce(_SHARPNESS)) > 100] = "~"
     for points, kinds, marks in (
         (scene.couriers, scene.courier_kinds, _COURIER_MARKS),
         (scene.orders, scene.order_kinds, _ORDER_MARKS),
@@ -149,14 +165,41 @@ def _backdrop(city_map: CityMap, forecast: bytes) -> Array:
     )
     levels = np.sum(np.asarray(heat) >= HEAT_STEPS[:, None, None], axis=0, dtype=np.uint8)
     pixels[:, :SIDE] = HEAT_COLOURS.take(levels, axis=0)
+    if (streets := city_map.travel.streets) is not None:
+        ink, clear = _street_layer(city_map)
+        pixels[:, :SIDE] = pixels[:, :SIDE] * clear + ink
+        if streets.credit:
+            lettering(streets.credit, QUIET, 11, "rm").draw(pixels, (SIDE - 10, SIDE - 17))
     radius = 1.3 if len(city_map.restaurants) < 1000 else 0.5
     marker(_RESTAURANT, radius).draw(pixels, _pinned(ground.unit(city_map.restaurants) * SIDE))
     _draw_scale(pixels, ground.metres)
     return pixels
 
 
+@functools.lru_cache(4)
+def _street_layer(city_map: CityMap) -> tuple[Array, Array]:
+    """The river and the streets that the city's vehicles use: their ink, and the share of the heat that shows."""
+    ground, travel, side = ground_of(city_map), city_map.travel, _SHARPNESS * SIDE
+    assert travel.streets is not None
+    image = Image.new("RGBA", (side, side))
+    pen = ImageDraw.Draw(image)
+    if len(travel.streets.water):
+        pen.polygon((ground.unit(travel.streets.water) * side).ravel().tolist(), _WATER)
+    used = travel.streets.access[:, [VEHICLES.index(name) for name in travel.vehicles]].any(axis=(1, 2))
+    lines = ground.unit(travel.streets.lines()) * side
+    shown = used & ((lines.max(axis=1) > 0) & (lines.min(axis=1) < side)).all(axis=1)
+    is_bridge = travel.streets.doorless & bool(len(travel.streets.water))
+    for line, bridge in zip(lines[shown].reshape(-1, 4).tolist(), is_bridge[shown].tolist(), strict=True):
+        pen.line(line, _BRIDGE if bridge else _STREET, 3 * _SHARPNESS if bridge else 2)
+    layer = np.asarray(image.reduce(_SHARPNESS), np.float32)
+    opacity = layer[..., 3:] / 255
+    return layer[..., :3] * opacity, 1 - opacity
+
+
 def _draw_scale(pixels: Array, metres: float) -> None:
-    km = max(length for length in (0.5, 1, 2, 5, 10, 20, 50, 100) if 1000 * length < metres / 5)
+    km = max(
+        length for length in (0.02, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100) if 1000 * length < metres / 5
+    )
     right = 16 + round(1000 * km / metres * SIDE)
     pixels[SIDE - 18 : SIDE - 16, 16:right] = 140
     lettering(f"{km} km", QUIET, 12).draw(pixels, (right + 6, SIDE - 17))
