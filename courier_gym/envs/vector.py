@@ -98,14 +98,16 @@ class VectorEnv(EnvAdapter, gym.vector.VectorEnv[Any, Any, Any]):
             seed: One for each sub-env, or one number: then sub-env i gets `seed + i`.
             options: Those of the single env, and `reset_mask`, which chooses the sub-envs to reset.
         """
-        options = dict(options or {})
-        chosen = np.array(options.pop("reset_mask", self._all))
-        if chosen.shape != self._all.shape or chosen.dtype != np.bool_ or not chosen.any():
-            raise CourierGymError(f"reset_mask must be {self.num_envs} booleans, at least one of them true.")
-        if not self._never_reset.issubset(indices := chosen.nonzero()[0].tolist()):
-            raise gym.error.ResetNeeded("the first reset must be of every sub-env.")
-        seeds = self._one_seed_each(seed)
-        return self._reset(chosen, {i: seeds[i] for i in indices} if seeds else {}, options)
+        options, chosen = dict(options or {}), self._all
+        if "reset_mask" in options:
+            chosen = np.array(options.pop("reset_mask"))
+            if chosen.shape != self._all.shape or chosen.dtype != np.bool_ or not chosen.any():
+                raise CourierGymError(
+                    f"reset_mask must be {self.num_envs} booleans, at least one of them true."
+                )
+            if not all(chosen[index] for index in self._never_reset):
+                raise gym.error.ResetNeeded("the first reset must be of every sub-env.")
+        return self._reset(chosen, {} if seed is None else self._seeds_by_index(seed, chosen), options)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Act in every sub-env, and return the observations, rewards, terminations, truncations and infos.
@@ -186,31 +188,33 @@ class VectorEnv(EnvAdapter, gym.vector.VectorEnv[Any, Any, Any]):
         for env, value in zip(self.envs, each, strict=True):
             setattr(env, name, value)
 
-    def _one_seed_each(self, seed: Any) -> Sequence[Any]:
-        if seed is None:
-            return ()
+    def _seeds_by_index(self, seed: Any, chosen: Array) -> dict[int, int]:
+        indices = chosen.nonzero()[0].tolist()
         if isinstance(seed, int | np.integer):
-            return range(seed, int(seed) + self.num_envs)
+            first = _checked_seed(seed)
+            return {index: first + index for index in indices}
         if np.ndim(seed) != 1 or len(seed) != self.num_envs:
             raise CourierGymError(f"give one whole number as the seed, or {self.num_envs}, not {seed!r:.60}.")
-        return list(seed)
+        return {index: _checked_seed(seed[index]) for index in indices if seed[index] is not None}
 
     @exclusive
-    def _reset(self, chosen: Array, seeds: dict[int, Any], options: Any) -> tuple[Array, dict[str, Any]]:
-        taken = self.core.check_options(options)
-        seeds = {index: _checked_seed(seed) for index, seed in seeds.items() if seed is not None}
-        for index in seeds.keys() & self._generators.keys():
-            del self._generators[index]
-        self._drawing.difference_update(seeds)
-        self._seeds |= seeds
+    def _reset(self, chosen: Array, seeds: dict[int, int], options: Any) -> tuple[Array, dict[str, Any]]:
+        taken = self.core.check_options(options) if options else {}
         first = {index for index in self._never_reset if chosen[index]}
-        for index in first.union(seeds) - self._drawing:
-            self.core.seed(index, self._seed_of(index))
+        if first or seeds:
+            self._seed({index: self._seed_of(index) for index in first - self._drawing - set(seeds)}, seeds)
         self._restart(chosen, **taken)
         self._never_reset -= first
         if self._ended is not None:
             self._note_ended(self._ended & ~chosen)
         return self.core.observations.copy(), self._infos(chosen)
+
+    def _seed(self, own: dict[int, int], given: dict[int, int]) -> None:
+        for index, seed in (own | given).items():
+            self.core.seed(index, seed)
+        self._seeds |= given
+        self._drawing.difference_update(given)
+        self._generators = {index: kept for index, kept in self._generators.items() if index not in given}
 
     def _seed_of(self, index: int) -> int:
         if index not in self._seeds:
@@ -304,7 +308,8 @@ class SubEnv(EnvAdapter, gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         chosen = np.arange(self._envs.num_envs) == self._index
-        observations, _ = self._envs._reset(chosen, {self._index: seed}, options)
+        seeds = {} if seed is None else {self._index: _checked_seed(seed)}
+        observations, _ = self._envs._reset(chosen, seeds, options)
         return observations[self._index], self.core.info(self._index)
 
     def step(self, action: Any) -> Any:
