@@ -1,1 +1,1 @@
-"""The `courier-gym` command: one file for each subcommand."""
+"""The `courier-gym` command."""

@@ -11,7 +11,6 @@ import typer
 
 from courier_gym.errors import CourierGymError
 from courier_gym.formatting import json_text
-from courier_gym.storage import whole_file
 
 EnvArgument = Annotated[str, typer.Argument(metavar="ENV", help="An environment's id: see `list`.")]
 ScenarioOption = Annotated[
@@ -50,7 +49,7 @@ def setting_lists(pairs: list[str] | None) -> dict[str, list[Any]]:
     return lists
 
 
-def env_kwargs(scenario: str | None, pairs: list[str] | None) -> dict[str, Any]:
+def env_kwargs(scenario: str | list[str] | None, pairs: list[str] | None) -> dict[str, Any]:
     """`--scenario` and `--set` as the keywords of one env."""
     kwargs = {} if scenario is None else {"scenario": scenario}
     for key, values in setting_lists(pairs).items():
@@ -60,16 +59,11 @@ def env_kwargs(scenario: str | None, pairs: list[str] | None) -> dict[str, Any]:
     return kwargs
 
 
-def check_output(option: str, path: Path | None, *endings: str) -> None:
-    """Fail before the work where a file cannot be written. The ending keeps a slip from replacing a log."""
-    if path is None:
-        return
-    if endings and path.suffix.casefold() not in endings:
+def check_ending(option: str, path: Path | None, *endings: str) -> None:
+    if path is not None and path.suffix.casefold() not in endings:
         raise CourierGymError(
             f"{option} must end in {' or '.join(endings)}, as in {path.stem or 'out'}{endings[0]}."
         )
-    with contextlib.suppress(typer.Abort), whole_file(path):
-        raise typer.Abort
 
 
 def print_json(value: Any) -> None:

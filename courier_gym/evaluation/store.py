@@ -27,7 +27,7 @@ from courier_gym.policies.agent import AgentSpec, Weights
 from courier_gym.policies.loading import is_built_in, look_up
 
 STUDY_FILE, EPISODE_FILE, RESULT_FILE = "study.json", "episodes.jsonl", "results.json"
-_KINDS = {
+STUDY_FILES = {
     STUDY_FILE: storage.starting_with("a study's settings", rb'\{\s*"format": \d+,\s*"settings": '),
     EPISODE_FILE: storage.starting_with("a study's episodes", rb"\{"),
     RESULT_FILE: storage.starting_with("a study's results", rb'\{\s*"results": \[\s*\{\s*"env": '),
@@ -44,7 +44,7 @@ class ResultStore:
     def __init__(self, folder: str | Path, jobs: Sequence[Job], made_by: dict[str, Any]) -> None:
         self.folder = Path(folder)
         stored = self._read_study()
-        storage.check_outputs(*((self.folder / name, kind) for name, kind in _KINDS.items()))
+        storage.check_outputs(*((self.folder / name, kind) for name, kind in STUDY_FILES.items()))
         self.finished = self._read_episodes()
         self.first_versions = made_by["versions"]
         if self.finished and stored:
@@ -67,13 +67,13 @@ class ResultStore:
         self._write(RESULT_FILE, results)
 
     def _write(self, name: str, value: Any) -> None:
-        with storage.whole_file(self.folder / name, _KINDS[name]) as scratch:
+        with storage.whole_file(self.folder / name, STUDY_FILES[name]) as scratch:
             scratch.write_text(json_text(value) + "\n", encoding="utf-8")
 
     def _read_study(self) -> dict[str, Any] | None:
         if self.folder.exists() and not self.folder.is_dir():
             raise CourierGymError(f"cannot keep a study in {self.folder}: a file has that name.")
-        if not any((self.folder / name).exists() for name in _KINDS):
+        if not any((self.folder / name).exists() for name in STUDY_FILES):
             return None
         try:
             stored: dict[str, Any] = json.loads((self.folder / STUDY_FILE).read_bytes())

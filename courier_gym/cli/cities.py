@@ -1,3 +1,5 @@
+"""The commands that read order logs: `fit` and `check`."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +11,7 @@ from courier_gym.errors import CourierGymError
 
 
 @with_log_options
-def command(
+def fit(
     logs: LogsArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The scenario folder to write.")],
     log_options: dict[str, Any],
@@ -27,10 +29,11 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Turn an order log into a city, with a report on how well it matches."""
-    from courier_gym.pipeline import REPORT_FILE, SKIPPED_FILE, fit
+    from courier_gym.pipeline import REPORT_FILE, SKIPPED_FILE
+    from courier_gym.pipeline import fit as fit_city
 
     with progress_bar("Fitting") as progress:
-        fitted = fit(
+        fitted = fit_city(
             logs,
             out=out,
             roads=roads,
@@ -54,3 +57,22 @@ def _segment_weight(pair: str) -> tuple[str, float]:
         return segment.strip(), float(weight)
     except ValueError:
         raise CourierGymError(f"--weight takes SEGMENT=NUMBER, such as A=2, not {pair!r}.") from None
+
+
+@with_log_options
+def check(
+    scenario: Annotated[str, typer.Argument(metavar="SCENARIO", help="A folder that `fit` wrote.")],
+    logs: LogsArgument,
+    log_options: dict[str, Any],
+    as_json: JsonOption = False,
+) -> None:
+    """Score a fitted city's models on newer orders. Exit code 1 means drift: time to refit."""
+    from courier_gym.operations.monitoring import check as check_city
+
+    checked = check_city(scenario, logs, **log_options)
+    if as_json:
+        print_json(checked.as_json())
+    else:
+        print(checked)
+    if checked.drifted:
+        raise typer.Exit(1)
