@@ -91,7 +91,7 @@ def test_a_command_replaces_its_own_output_and_nothing_else(name, outputs, capsy
     ("command", "kind"),
     [
         ("watch BanditClassification-v0 --out a.gif", storage.EPISODE_GIF),
-        ("watch CourierDispatch-v0 --scenario tiny --to 11:00 --out a.gif", storage.EPISODE_GIF),
+        ("watch CourierDispatch-v0 --scenario tiny --from 18:00 --to 18:30 --out a.gif", storage.EPISODE_GIF),
         ("record CourierDispatch-v0 --scenario tiny --episodes 1 --out a.csv", storage.DECISION_LOG),
         (f"{BENCH} --set idle_cost=1,2 --csv a.csv", storage.LEAGUE_TABLE),
     ],
