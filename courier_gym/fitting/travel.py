@@ -300,7 +300,7 @@ def _fit_traffic(
 ) -> tuple[Rules, Array, tuple[FittedValue, ...]]:
     """Only trips that are `timed` from pickup reveal service times, rush hours and noise."""
     rules, slowdown = Rules(traffic=True), np.ones(HOURS)
-    from_pickups: Evidence = ("assumed", "too few pickup times")
+    from_pickups: Evidence = ("assumed", "too few times from pickup that grow with distance")
     from_rain: Evidence = ("assumed", "too few wet and dry deliveries")
     if line and _shows_rain(trips):
         rules = dataclasses.replace(rules, rain_slowdown=np.clip(line.slopes[1] / line.slopes[0], 0, 5))

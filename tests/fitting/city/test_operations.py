@@ -1,6 +1,7 @@
 """Stacking, quoted ready times and streets, on logs whose truth is known."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -125,6 +126,17 @@ def test_check_does_not_compare_quotes_with_ready_times(quoted, tmp_path):
 def test_with_quotes_alone_food_is_ready_by_its_pickup(quoted):
     orders = replayed(courier_gym.fit(quoted.rename(columns={"ready": "picked_up"}), fleet=12).city)
     assert orders["lateness"].tolist() == (quoted["ready"] - quoted["quoted_prep"]).clip(upper=0).tolist()
+
+
+def test_waybills_fit_with_only_a_time_zone_and_their_couriers_decline(tmp_path, capsys):
+    waybills = Path(__file__).parents[2] / "logs" / "files" / "waybills.csv"
+    assert main(["fit", str(waybills), "--timezone", "Asia/Shanghai", "--out", str(tmp_path), "--json"]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert (summary["orders"], summary["days"], summary["declined_offers"]) == (240, 4, 30)
+    rules = courier_gym.load_scenario(tmp_path).rules
+    # The three fitted days have 180 orders and 20 declined offers.
+    assert (rules.declines, rules.decline_share, rules.decline_per_km) == (True, 0.1, 0)
+    assert courier_gym.check(tmp_path, waybills).orders == 240
 
 
 @pytest.fixture(scope="module")
