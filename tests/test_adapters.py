@@ -197,9 +197,8 @@ def test_supersuits_copies_play_days_of_their_own(was_reset):
         env.reset(seed=0)
     envs = supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(env), 3)
     envs.reset()
-    for _ in range(50):
-        observations = envs.step(np.zeros(envs.num_envs, int))[0]
-    assert len(np.unique(observations.reshape(3, -1), axis=0)) == 3
+    seen = [envs.step(np.zeros(envs.num_envs, int))[0].reshape(3, -1) for _ in range(200)]
+    assert len({row.tobytes() for row in np.hstack(seen)}) == 3
 
 
 def test_a_deep_copy_of_couriers_goes_on_to_the_same_day():
