@@ -2,6 +2,9 @@
 
 import ast
 import graphlib
+import importlib
+import inspect
+import re
 import subprocess
 import sys
 
@@ -84,6 +87,37 @@ def private_names_used(tree):
                 )
             ) if is_private(name):
                 yield name
+
+
+def test_no_private_name_of_another_library_is_used():
+    found = []
+    for module, tree in TREES.items():
+        if module != "courier_gym.jit":
+            allowed = {*private_names_defined(tree), *NAMED_TUPLE_METHODS}
+            for name in filter(is_ours, imports(module)):
+                allowed.update(private_names_defined(TREES.get(name) or TREES[name.rpartition(".")[0]]))
+            found += [(module, name) for name in private_names_used(tree) if name not in allowed]
+            found += [(module, name) for name in imports(module) if "._" in f".{name}".replace(".__", "")]
+    assert found == []
+
+
+@pytest.mark.torch
+def test_no_subclass_touches_a_private_name_of_another_librarys_class():
+    found = []
+    for module, tree in TREES.items():
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef) and node.bases:
+                bases = getattr(importlib.import_module(module), node.name).__mro__
+                libraries = [
+                    base
+                    for base in bases
+                    if not is_ours(base.__module__)
+                    and base.__module__.partition(".")[0] not in sys.stdlib_module_names
+                ]
+                theirs = re.findall(r"(?:self\.|def )(\w+)", "".join(map(inspect.getsource, libraries)))
+                ours = {*filter(is_private, private_names_defined(node)), *private_names_used(node)}
+                found += [(module, node.name, name) for name in ours.intersection(theirs) - SB3_HOOKS]
+    assert found == []
 
 
 def test_the_rules_use_no_learning_or_plotting_library():
