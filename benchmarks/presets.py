@@ -19,9 +19,9 @@ from courier_gym.fitting.one_courier import choose_one_courier
 from courier_gym.models import DemandModel, demand_profile, fit_delivery_time
 from courier_gym.scenarios.city import City, promise_features
 from courier_gym.scenarios.day import HOURS, QUARTERS
-from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import CITY_PRESETS, PRESET_FOLDER
 from courier_gym.scenarios.rules import Rules, WhatIf
+from courier_gym.scenarios.sampling import DaySampler
 from courier_gym.scenarios.synthetic import Blueprint, CourierType, Grid, invent_city, linear_promise
 from courier_gym.sim.records import order_table
 from courier_gym.sim.simulation import play_day
@@ -79,16 +79,16 @@ def measure() -> Shapes:
 def with_models(city: City, history_days: int) -> City:
     """Fit the forecast on generated days, and then the promise on those days under earliest pickup."""
     keys = [first_key(HISTORY_SEED, "train") + number for number in range(history_days)]
-    dealer = Dealer(city, "train")
-    counts = np.array([city.map.count_orders(dealer.deal(key, 0).orders) for key in keys])
+    sampler = DaySampler(city, "train")
+    counts = np.array([city.map.count_orders(sampler.sample(key, 0).orders) for key in keys])
     city = dataclasses.replace(city, demand_model=DemandModel(demand_profile(counts)))
     if city.name == "downtown":  # its source gives the promise: 37.8 minutes on average
         promise = linear_promise(DOWNTOWN_SPEED, city.rules, slack=10.4)
         return dataclasses.replace(city, promise_model=promise)
 
-    dealer, tables = Dealer(city, "train"), []
+    sampler, tables = DaySampler(city, "train"), []
     for key in keys:
-        day = dealer.deal(key, 0)
+        day = sampler.sample(key, 0)
         minutes = order_table(play_day(city, day, key))["click_to_door"]
         tables.append(promise_features(day.orders, city.map, day) | {"minutes": minutes})
     table = {name: np.concatenate([part[name] for part in tables]) for name in tables[0]}

@@ -8,11 +8,9 @@ from typing import Any
 from common import COMMAND, RESULTS, ROOT, data_folder, destination, task
 
 import courier_gym
-from courier_agents.value_matching import knobs
 from courier_agents.value_matching.agent import ValueMatching
-from courier_agents.value_matching.search import search
-from courier_agents.value_matching.training import SHIPPED, as_weights
-from courier_baselines.city.matching.agent import TUNED, Matching
+from courier_agents.value_matching.training import MATCHING, SHIPPED, VALUE_MATCHING, as_weights, search
+from courier_baselines.city.matching import TUNED, Matching
 
 CHECKPOINTS = RESULTS / "checkpoints"
 TRAINING_DAYS = "135"  # of Grubhub's six
@@ -27,7 +25,7 @@ def training_envs(family: str) -> list[Any]:
 
 
 def tune_matching(family: str) -> None:
-    settings = search(Matching, knobs.MATCHING, training_envs(family), DAYS, seed=0)
+    settings = search(Matching, MATCHING, training_envs(family), DAYS, seed=0)
     path = destination(TUNED)
     tuned = json.loads((path if path.exists() else TUNED).read_text()) | {
         family: {name: round(value, 4) for name, value in settings.items()}
@@ -36,7 +34,7 @@ def tune_matching(family: str) -> None:
 
 
 def train_value_matching(family: str) -> None:
-    weights = as_weights(search(ValueMatching, knobs.VALUE_MATCHING, training_envs(family), DAYS, seed=0))
+    weights = as_weights(search(ValueMatching, VALUE_MATCHING, training_envs(family), DAYS, seed=0))
     made_by = {"command": f"{COMMAND} train-value-matching-{family}", "seed": 0}
     dataclasses.replace(weights, made_by=made_by).save(destination(SHIPPED / f"{family}.npz"))
 

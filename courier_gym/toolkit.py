@@ -4,15 +4,18 @@ An ordinary agent needs none of them. Importing this module loads Numba.
 """
 
 from courier_gym.jit import fixed_kernel, inlined, kernel, subkernel
-from courier_gym.scenarios.travel import metres_between, travel_minutes
-from courier_gym.sim.zones.rule import worth_of_trips
+from courier_gym.scenarios.travel import Distances, locate, metres_between, travel_minutes, trip_metres
+from courier_gym.sim.zones import worth_of_trips
 
 __all__ = [
+    "Distances",
     "fixed_kernel",
     "inlined",
     "kernel",
+    "locate",
     "metres_between",
     "subkernel",
     "travel_minutes",
+    "trip_metres",
     "worth_of_trips",
 ]

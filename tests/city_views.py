@@ -39,6 +39,10 @@ class Game:
         return self.env.core.simulation.world()
 
     @property
+    def known(self):
+        return self.world.known
+
+    @property
     def minute(self):
         return minute_of(self.env)
 

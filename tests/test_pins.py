@@ -20,6 +20,11 @@ CASES = {
     **{name: ("CourierDispatch-v0", {"scenario": name}) for name in ("dinner-rush", "shortage", "storm")},
 }
 _OBSERVATIONS_KEPT = 12
+# An id may gain tables and measures under new keys. These came after the trajectories were stored.
+_ADDED = {
+    *("insertions", "activities", "routes", "placed", "shifts", "day", "top_speeds", "rain", "counts"),
+    *("ride_minutes", "extra_ride_minutes", "long_rides", "orders_per_wave"),
+}
 
 
 class Cycle:
@@ -38,13 +43,17 @@ class Cycle:
         return {"assign": obs["pairs"][self.count % 2 :: 3, :2], "move": moves}
 
 
+def _pinned(named):
+    return [value for name, value in named.items() if name not in _ADDED]
+
+
 def trajectory(env_id, kwargs):
     """Every reward, some observations and the final measures, in one row."""
     game = Game(env_id, Cycle, seed=7, **kwargs)
     turns = list(game.turns())
     kept = [turn.obs for turn in turns[:: 1 + len(turns) // _OBSERVATIONS_KEPT]]
-    arrays = [array for obs in kept for array in (obs.values() if isinstance(obs, dict) else [obs])]
-    measures = [value for _, value in sorted(game.env.metrics().items())]
+    arrays = [array for obs in kept for array in (_pinned(obs) if isinstance(obs, dict) else [obs])]
+    measures = _pinned(dict(sorted(game.env.metrics().items())))
     return np.concatenate([[turn.reward for turn in turns], *map(np.ravel, arrays), measures])
 
 

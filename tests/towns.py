@@ -1,10 +1,13 @@
 """Small cities for tests: one to work out by hand, and seeded awkward ones."""
 
+import dataclasses
+
 import numpy as np
 
 from courier_gym.models import DemandModel
 from courier_gym.scenarios.city import City, CityMap, Segments
 from courier_gym.scenarios.day import HOURS, ORDER, QUARTERS, SHIFT, Day
+from courier_gym.scenarios.travel import Travel
 
 SWITCHES = ("traffic", "late_kitchens", "cancellations", "declines", "breaks", "pickup_limit")
 # Harsh enough that each rule bites many times in a short day.
@@ -46,8 +49,12 @@ def write_town(folder, orders=ORDERS, couriers=COURIERS, restaurants=RESTAURANTS
     return folder
 
 
-def awkward_town(seed):
-    """Two hours with too few couriers or too many, trips of no length, odd services, and some at midnight."""
+def awkward_town(seed, streets=False):
+    """Two hours with too few couriers or too many, trips of no length, odd services, and some at midnight.
+
+    With `streets`, two vehicles have tables of their own, in which a trip and its return differ, and some doors lie
+    beyond the reach of any place.
+    """
     rng = np.random.default_rng(seed)
     start, count, fleet = rng.choice([0, 600, 1320]), rng.integers(20, 70), rng.integers(2, 20)
     points = rng.integers(-4, 5, (5, 2)) * 400.0
@@ -69,6 +76,17 @@ def awkward_town(seed):
     shifts["off"] = shifts["on"] + rng.choice([0, 30, 90, 150, 300], fleet)
     shifts["x"], shifts["y"] = rng.integers(-4, 5, (2, fleet)) * 400
     shifts["speed"], shifts["capacity"] = rng.choice([200, 320], fleet), rng.choice([1, 2, 3, 99], fleet)
+
+    if streets:
+        places = np.unique(np.vstack([points, rng.integers(-7, 8, (60, 2)) * 400.0]), axis=0)
+        table = np.linalg.norm(places[:, None] - places, axis=2) * rng.uniform(
+            0.9, 1.8, (2, len(places), len(places))
+        )
+        travel = Travel(places, table.astype(np.float32), ("bicycle", "car"), reach=450.0, detour=1.3)
+        city_map, shifts["vehicle"] = (
+            dataclasses.replace(city_map, travel=travel),
+            rng.integers(2, size=fleet),
+        )
 
     day = Day(orders, shifts, rng.uniform(0, 3, (QUARTERS, 3)), rng.choice([0, 0.7], HOURS))
     segments = Segments(("homes", "offices"), np.array([1.0, 1.5]), np.array([0, 1, 0]), np.array([1.0, 0.7]))

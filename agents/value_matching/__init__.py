@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from courier_baselines.city import TUNED_ON
 from courier_gym import Agent, AgentSpec, Training, Weights
 
 
@@ -19,4 +20,4 @@ def _train(training: Training) -> Weights:
 
 
 _SUMMARY = "matching, with a learnt value of each courier's place and time"
-AGENTS = (AgentSpec("value-matching", ("CourierFleet-v0",), _build, _train, _SUMMARY),)
+AGENTS = (AgentSpec("value-matching", ("CourierFleet-v0",), _build, _train, _SUMMARY, trained_on=TUNED_ON),)

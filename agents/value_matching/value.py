@@ -4,19 +4,24 @@ A courier covers each zone by its nearness to the hub. Cover has diminishing ret
 the demand that it would cover and others do not. One layer stands for the next minutes, and one for later.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier_baselines.city.matching.plan import Minute, fading
+from courier_baselines.city.matching import Minute, fading, spot_at
 from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
 from courier_gym import ZoneColumn as Zone
-from courier_gym.toolkit import inlined, subkernel
+from courier_gym.toolkit import Distances, inlined, subkernel, trip_metres
 
 LAYERS = ("soon", "later")
 _USUAL_FORECAST = 20.0  # orders a quarter-hour; the demand power pivots on it
+_JOB_QUARTERS = 2.0  # about how long an order keeps a courier
+_LEAVING_MINUTES = 30.0
+_MOST_DELAY = 20.0
+_MOST_EXPONENT = 3.0
 
 
 class Layer(NamedTuple):
@@ -41,13 +46,25 @@ class Time(NamedTuple):
     move_minute_cost: float
 
 
+class Powers(NamedTuple):
+    """Scarcity is a product of powers. Each term is offset so as to be near 1 in an ordinary minute."""
+
+    load: float  # forecast work for each courier
+    backlog: float  # overdue orders for each courier
+    pool: float  # all waiting orders for each courier
+    delay: float  # their least possible delay
+    spare: float  # the share of couriers who are spare
+    leaving: float  # and of those whose shifts end soon
+    trend: float
+
+
 class Field(NamedTuple):
     """Scratch. The places are the couriers', then the orders' doors, then one courier's choices."""
 
     shares: Any  # (zones,) of demand
-    hubs: Any  # (2, zones) x and y
+    hubs: Any  # (3, zones) x, y and place
     supply: Any  # (layers, zones) cover
-    places: Any  # (2, places) x and y
+    places: Any  # (3, places) likewise
     own: Any  # (layers, places) the cover that the courier at a place gives
     values: Any  # (layers, places)
     scales: Any  # (layers, 2) each layer's worth now, and its reach in metres
@@ -59,9 +76,9 @@ def empty_field(rows: int, zones: int) -> Field:
     layers, places = len(LAYERS), rows + zones + 1
     return Field(
         shares=np.zeros(zones),
-        hubs=np.zeros((2, zones)),
+        hubs=np.zeros((3, zones)),
         supply=np.zeros((layers, zones)),
-        places=np.zeros((2, places)),
+        places=np.zeros((3, places)),
         own=np.zeros((layers, places)),
         values=np.zeros((layers, places)),
         scales=np.zeros((layers, 2)),
@@ -71,17 +88,43 @@ def empty_field(rows: int, zones: int) -> Field:
 
 
 @subkernel
+def scarcity_of(powers: Powers, minute: Minute, forecast: float) -> float:
+    """How dear couriers' time is, city-wide: about 1 in an ordinary minute, and more in a rush."""
+    couriers, pairs = len(minute.couriers) + 1.0, minute.pairs
+    overdue, spare, leaving, delay = 0.0, 1.0, 0.0, 0.0
+    for order in minute.orders:
+        overdue += order[Order.READY] <= minute.now
+    for zone in minute.zones:
+        spare += zone[Zone.SPARE]
+    for courier in minute.couriers:
+        leaving += courier[Courier.OFF] - minute.now < _LEAVING_MINUTES
+    for index in range(len(pairs)):
+        if index == 0 or pairs[index, Pair.ORDER] != pairs[index - 1, Pair.ORDER]:
+            delay += min(pairs[index, Pair.DELAY], _MOST_DELAY)
+    exponent = (
+        powers.load * math.log(0.1 + (_JOB_QUARTERS * forecast + 1.0) / couriers)
+        + powers.backlog * math.log(1.0 + 5.0 * overdue / couriers)
+        + powers.pool * math.log(0.6 + len(minute.orders) / couriers)
+        + powers.delay * math.log(1.0 + delay / (len(minute.orders) + 3.0))
+        + powers.spare * math.log(0.7 + spare / couriers)
+        + powers.leaving * math.log(0.85 + leaving / couriers)
+        + powers.trend * math.log(minute.trend)
+    )
+    return math.exp(min(max(exponent, -_MOST_EXPONENT), _MOST_EXPONENT))
+
+
+@subkernel
 def survey(layers: Layers, minute: Minute, forecast: float, scarcity: float, field: Field) -> None:
     """Add up the cover, and value the places where couriers and orders end."""
     couriers, orders, speed = minute.couriers, minute.orders, 0.0
     for row in range(len(minute.zones)):
         field.hubs[0, row], field.hubs[1, row] = minute.zones[row, Zone.X], minute.zones[row, Zone.Y]
+        field.hubs[2, row] = minute.hubs[row]
     for row in range(len(couriers)):
-        field.places[0, row], field.places[1, row] = couriers[row, Courier.X], couriers[row, Courier.Y]
+        put_place(field, row, spot_at(minute, couriers[row, Courier.X], couriers[row, Courier.Y]))
         speed += couriers[row, Courier.SPEED] / len(couriers)
     for row in range(len(orders)):
-        place = len(couriers) + row
-        field.places[0, place], field.places[1, place] = orders[row, Order.X], orders[row, Order.Y]
+        put_place(field, len(couriers) + row, spot_at(minute, orders[row, Order.X], orders[row, Order.Y]))
     for index in range(len(layers)):
         layer = layers[index]
         worth = layer.worth * _USUAL_FORECAST * (forecast / _USUAL_FORECAST + 0.05) ** layer.demand_power
@@ -94,10 +137,10 @@ def survey(layers: Layers, minute: Minute, forecast: float, scarcity: float, fie
             field.own[index, row] = _presence(
                 layer, minute.now, courier[Courier.FREE_AT], courier[Courier.OFF]
             )
-            add_cover(field, index, row, field.own[index, row])
+            add_cover(minute.distances, field, index, row, field.own[index, row])
         for place in range(len(couriers), len(couriers) + len(orders)):
             field.own[index, place] = 0.0
-        value_places(layer, field, index, 0, len(couriers) + len(orders))
+        value_places(minute.distances, layer, field, index, 0, len(couriers) + len(orders))
 
 
 @inlined
@@ -111,23 +154,54 @@ def _shift_share(layer: Layer, minutes_left: float) -> float:
 
 
 @inlined
-def _nearness(east: float, north: float, per_square_metre: float) -> float:
-    root = 1.0 / (1.0 + (east * east + north * north) * per_square_metre)
-    return root * root
+def put_place(field: Field, place: int, spot: tuple[float, float, int]) -> None:
+    field.places[0, place], field.places[1, place], field.places[2, place] = spot
 
 
 @inlined
-def add_cover(field: Field, layer: int, place: int, amount: float) -> None:
-    x, y, falloff = field.places[0, place], field.places[1, place], field.scales[layer, 1] ** -2
-    supply, hub_x, hub_y = field.supply[layer], field.hubs[0], field.hubs[1]
-    for zone in range(len(supply)):
-        supply[zone] += amount * _nearness(hub_x[zone] - x, hub_y[zone] - y, falloff)
+def _nearness(distances: Distances, by_table: bool, start: Any, hub: Any, per_square_metre: float) -> float:
+    """Cover is the whole fleet's, so it goes by the first vehicle's streets."""
+    if by_table:
+        square = (
+            trip_metres(distances, 0, (start[0], start[1], int(start[2])), (hub[0], hub[1], int(hub[2]))) ** 2
+        )
+    else:
+        east, north = start[0] - hub[0], start[1] - hub[1]
+        square = (east * east + north * north) * (distances.detour * distances.detour)
+    root = 1.0 / (1.0 + square * per_square_metre)
+    return float(root * root)
 
 
 @inlined
-def value_places(layer: Layer, field: Field, index: int, start: int, end: int) -> None:
+def add_cover(distances: Distances, field: Field, layer: int, place: int, amount: float) -> None:
+    start = field.places[0, place], field.places[1, place], field.places[2, place]
+    supply, falloff = field.supply[layer], field.scales[layer, 1] ** -2
+    x, y, places = field.hubs[0], field.hubs[1], field.hubs[2]
+    if len(distances.by_east):  # two loops, so that the processor can take straight lines several at a time
+        for zone in range(len(supply)):
+            supply[zone] += amount * _nearness(
+                distances, True, start, (x[zone], y[zone], places[zone]), falloff
+            )
+    else:
+        for zone in range(len(supply)):
+            supply[zone] += amount * _nearness(distances, False, start, (x[zone], y[zone], 0.0), falloff)
+
+
+@subkernel
+def value_places(distances: Distances, layer: Layer, field: Field, index: int, start: int, end: int) -> None:
     """What a courier at each place adds to the share of demand that is served, beside all the others."""
-    x, y = field.places[0][start:end], field.places[1][start:end]
+    if len(distances.by_east):
+        _value_places(distances, True, layer, field, index, (start, end))
+    else:
+        _value_places(distances, False, layer, field, index, (start, end))
+
+
+@inlined
+def _value_places(
+    distances: Distances, by_table: bool, layer: Layer, field: Field, index: int, span: tuple[int, int]
+) -> None:
+    start, end = span
+    x, y, places = field.places[0][start:end], field.places[1][start:end], field.places[2][start:end]
     own, values, falloff = (
         field.own[index][start:end],
         field.values[index][start:end],
@@ -136,11 +210,11 @@ def value_places(layer: Layer, field: Field, index: int, start: int, end: int) -
     for place in range(len(values)):
         values[place] = 0.0
     for zone in range(len(field.shares)):
-        hub_x, hub_y = field.hubs[0, zone], field.hubs[1, zone]
+        hub = field.hubs[0, zone], field.hubs[1, zone], field.hubs[2, zone]
         crowd = layer.saturation + field.supply[index, zone]
         stake = field.scales[index, 0] * field.shares[zone] * (1.0 + layer.saturation)
         for place in range(len(values)):
-            near = _nearness(x[place] - hub_x, y[place] - hub_y, falloff)
+            near = _nearness(distances, by_table, (x[place], y[place], places[place]), hub, falloff)
             others = crowd - own[place] * near
             values[place] += stake * near / (others * (others + near))
 

@@ -11,7 +11,7 @@ from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.scenarios.loading import load_scenario
 from courier_gym.scenarios.zones import ZoneScenario, zone_scenario
-from courier_gym.sim.zones import shift
+from courier_gym.sim import zones as shift
 
 
 class AllocationCore(Core):

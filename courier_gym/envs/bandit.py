@@ -12,7 +12,7 @@ from courier_gym.envs.vector import VectorEnv
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.datasets import Dataset, load_dataset
-from courier_gym.sim.bandit import passes
+from courier_gym.sim import bandit as passes
 
 MOST_DEALT = 500_000_000  # points times envs
 

@@ -212,7 +212,7 @@ def shared_generators_restored() -> Iterator[None]:
 def minute_of(env: Any) -> int | None:
     """The clock of a city env, and None for the others."""
     simulation = getattr(env.core, "simulation", None)
-    return None if simulation is None else int(simulation.worlds.clock["minute"][0])
+    return None if simulation is None else int(simulation.minute())
 
 
 def service_counts(env: Any) -> dict[str, Any]:

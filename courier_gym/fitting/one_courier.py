@@ -13,7 +13,7 @@ from courier_gym.formatting import decimal
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.rules import OneCourier
 from courier_gym.scenarios.zones import trip_minutes
-from courier_gym.sim.zones.rule import worth_of_trips
+from courier_gym.sim.zones import worth_of_trips
 
 TARGET_SERVED = 0.8
 _CLOSE_ENOUGH = 0.01

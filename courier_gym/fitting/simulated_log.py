@@ -11,8 +11,8 @@ from courier_gym.draws import first_key
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import City, changed_city
 from courier_gym.scenarios.day import Day
-from courier_gym.scenarios.dealing import Dealer
 from courier_gym.scenarios.loading import load_city
+from courier_gym.scenarios.sampling import DaySampler
 from courier_gym.sim.records import order_table
 from courier_gym.sim.simulation import play_day
 
@@ -26,19 +26,27 @@ def simulate_log(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The orders and the shifts of `days` days under the earliest-pickup rule, as a platform exports them.
 
-    `settings` are the scenario's parameters, as for `gym.make`.
+    Args:
+        scenario: A city: a preset's name, a folder or a `City`.
+        days: How many days to play.
+        seed: Picks the days.
+        **settings: The scenario's parameters, as for `gym.make`.
     """
     city = changed_city(load_city(scenario), settings)
-    dealer, key = Dealer(city, "train"), first_key(seed, "train")
+    sampler, key = DaySampler(city, "train"), first_key(seed, "train")
     orders, shifts = [], []
     date = _FIRST_MONDAY - datetime.timedelta(1)
     for number in range(check_number("days", days, 1, 3650, whole=True)):
-        day = dealer.deal(key + number, number)
+        day = sampler.sample(key + number, number)
         date += datetime.timedelta(1)
         if len(city.demand_model.profile) > 1:
             date += datetime.timedelta((day.weekday - date.weekday()) % 7)
         orders.append(_orders(city, day, key + number, date))
-        times = {"start": _times(date, day.shifts["on"]), "end": _times(date, day.shifts["off"])}
+        times = {
+            "courier": _names(date, np.arange(len(day.shifts))),
+            "start": _times(date, day.shifts["on"]),
+            "end": _times(date, day.shifts["off"]),
+        }
         shifts.append(pd.DataFrame(times | _degrees(city, "", day.shifts["x"], day.shifts["y"])))
     return pd.concat(orders, ignore_index=True), pd.concat(shifts, ignore_index=True)
 
@@ -52,9 +60,16 @@ def _orders(city: City, day: Day, key: int, date: datetime.date) -> pd.DataFrame
             **_degrees(city, "restaurant_", *city.map.restaurants[played["restaurant"]].T),
             **_degrees(city, "dropoff_", played["x"], played["y"]),
             "rain": day.rain[played["placed"] // 60],
+            "quoted_prep": played["quoted_ready"] - played["placed"],
+            "courier": np.where(played["courier"] >= 0, _names(date, played["courier"]), ""),
             "cancelled": played["outcome"] != "delivered",
         }
     )
+
+
+def _names(date: datetime.date, couriers: Array) -> Array:
+    """Each shift is a courier of its own."""
+    return np.char.add(f"c{date:%m%d}-", couriers.astype(str))
 
 
 def _times(date: datetime.date, minutes: Array) -> Array:

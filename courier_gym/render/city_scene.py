@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier_gym.arrays import Array
+from courier_gym.arrays import Array, Record
 from courier_gym.scenarios.city import CityMap
 from courier_gym.sim.simulation import Simulation
-from courier_gym.sim.state import CANCELLED, COLLECTED, DELIVERED, DELIVERING, Record
+from courier_gym.sim.state import CANCELLED, COLLECTED, DELIVERED, DELIVERING
 
 COURIER_KINDS = ("idle", "moving to a zone", "fetching", "delivering", "on a break")
 _KIND_OF_STAGE = np.array([0, 1, 2, 2, 3, 4])
@@ -32,23 +32,23 @@ class Scene(NamedTuple):
 
 
 def scene_of(simulation: Simulation, index: int) -> Scene:
-    world, city = simulation.world(index), simulation.city
-    minute = int(world.clock["minute"])
-    couriers = world.couriers.take(world.on_duty[: world.clock["duty_count"]])
-    placed = world.orders[: world.clock["placed"]]
-    status = placed["status"].copy()
+    (known, _, indexes), city = simulation.world(index), simulation.city(index)
+    minute = int(known.clock["minute"])
+    couriers = known.couriers.take(indexes.on_duty[: known.clock["on_duty"]])
+    placed = known.orders[: known.clock["placed"]]
+    status = np.where(placed["earlier"], COLLECTED, placed["status"])  # in no count
     ids, ended = np.flatnonzero(status < COLLECTED), status >= DELIVERED
     ended_count = max(np.count_nonzero(ended), 1)
     return Scene(
         city.name,
         city.map,
         f"{minute // 60 % 24:02}:{minute % 60:02}",
-        float(world.clock["rain"]),
-        world.zones["forecast"].copy(),
-        _positions(couriers, minute, world.rules),
+        float(known.clock["rain"]),
+        known.zones["forecast"].copy(),
+        _positions(couriers, minute, known.rules),
         np.column_stack([couriers["x"], couriers["y"]]),
         _KIND_OF_STAGE[couriers["stage"]],
-        city.map.restaurants[placed["restaurant"][ids]],
+        city.map.restaurants[known.stops["restaurant"][2 * ids]],
         ids,
         np.digitize(minute - placed["placed"][ids], _AGE_LIMITS),
         placed["minutes"][ended].sum() / ended_count,

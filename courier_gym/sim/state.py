@@ -1,17 +1,18 @@
-"""The true state of a day. Times are minutes and positions metres.
+"""The state of a day in three parts: what a dispatcher knows, what is still hidden, and indexes.
 
-No observation or reward reads a field named `true_`, or an order that is not yet placed.
+Times are minutes of the day, and positions metres. A function that is given only `Known` and `Index` cannot see
+the future, so plans, offers and observations take those two, and only the passing of time takes the `World`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from courier_gym.arrays import Array
+from courier_gym.arrays import Array, Record
 from courier_gym.jit import pasted
-from courier_gym.scenarios.day import HOURS
+from courier_gym.scenarios.day import HOURS, QUARTERS
+from courier_gym.scenarios.travel import MOST_VEHICLES, Distances
 
-Record = Any  # one row of a record array
 NONE = -1
 NEVER = 1 << 30
 WORST_MINUTES = 120  # the most avoidable minutes that an order counts, and what a lost order counts
@@ -22,92 +23,170 @@ WAITING, ASSIGNED, COLLECTED, DELIVERED, CANCELLED, LOST = range(len(OUTCOMES))
 STAGES = ("idle", "moving", "fetching", "collecting", "delivering", "resting", "off")
 IDLE, MOVING, FETCHING, COLLECTING, DELIVERING, RESTING, OFF = range(len(STAGES))
 
-# What a keyed draw is for. Those of the day's generator are above 10.
-LATENESS, DELAY, PATIENCE, LOADED_NOISE, FETCH_NOISE, MOVE_NOISE, DECLINE = range(7)
+# What a keyed draw is for. Those that sample a day are above 10.
+LATENESS, DELAY, PATIENCE, LOADED_NOISE, FETCH_NOISE, MOVE_NOISE, DECLINE, KITCHEN = range(8)
+ROW_BITS = 20  # of an order's or a courier's id, where a draw or a rank needs two numbers in one
 
 i8, f8 = np.int64, np.float64
+
+# A city's parameters as kernels read them: a switch that is off leaves a number with no effect.
+RULES = np.dtype(
+    [
+        ("before_pickup", i8),  # the halves of the service times; an odd one has its longer half first
+        ("after_pickup", i8),
+        ("before_dropoff", i8),
+        ("after_dropoff", i8),
+        ("stacking", i8),
+        ("travel_noise", f8),
+        ("rain_slowdown", f8),
+        ("late_share", f8),
+        ("late_minutes", f8),
+        ("patience_minutes", f8),
+        ("decline_share", f8),
+        ("decline_per_metre", f8),
+        ("break_after", i8),
+        ("break_minutes", i8),
+        ("max_pickup_metres", f8),
+        ("broken_promise_cost", f8),
+        ("lost_order_cost", f8),
+        ("empty_metre_cost", f8),
+        ("zone_count", i8),
+        ("first_restaurant", i8),  # where the city's rows begin, in arrays that hold several cities
+        ("first_trip", i8),
+        ("first_place", i8),
+        ("place_count", i8),
+        ("vehicle_count", i8),
+        ("reach", f8),  # as in Distances
+        ("detour", f8),
+        ("least_detour", f8),
+        ("slowdown", f8, HOURS),
+        ("trend", f8, QUARTERS),
+    ]
+)
+
+RESTAURANT = np.dtype([("x", f8), ("y", f8), ("place", i8), ("zone", i8)])
+
+CLOCK = np.dtype(
+    [
+        ("minute", i8),
+        ("city", i8),  # row of the rules
+        ("pace", f8),  # multiplies travel times now
+        ("rain", f8),
+        ("forecast", f8),  # the city's orders in this quarter-hour
+        ("trend", f8),  # the next hour's usual demand over this quarter-hour's
+        ("placed", i8),  # orders so far
+        ("waiting", i8),  # orders without a courier
+        ("shifts", i8),  # in the day's roster
+        ("started", i8),  # of those
+        ("on_duty", i8),  # couriers
+        ("spare", i8),  # of those, the ones that are idle or moving
+        ("legs", i8),  # finished trips
+        ("weighted_minutes", f8),  # the running estimates of the cost's parts
+        ("broken", i8),
+        ("lost", i8),
+        ("empty_metres", f8),
+        ("declines", i8),
+        ("invalid", i8),
+        ("weekday", i8),
+        ("began", i8),  # the minute of the snapshot from which the day was resumed, or 0
+        ("top_speeds", f8, MOST_VEHICLES),  # in the roster; 0 for a vehicle that nobody has
+        ("rain_so_far", f8, HOURS),
+    ]
+)
 
 ORDER_STATE = np.dtype(
     [
         ("status", i8),
         ("placed", i8),
-        ("ready", i8),  # as quoted; it rises a minute at a time while a kitchen is late
+        ("quoted", i8),  # the ready time that the kitchen gave
+        ("ready", i8),  # as far as is known: it rises a minute at a time while a kitchen is late
         ("earliest", i8),  # the first minute for a pickup: ready, and half a service after placement
-        ("tail", i8),  # expected minutes from pickup to drop-off, on a direct trip at the top speed
-        ("true_ready", i8),
-        ("true_limit", i8),  # the last minute at which it can be collected
-        ("true_cancels", i8),  # whether that limit is the customer's
-        ("promised", f8),  # minute of the day
+        ("trip", i8),  # minutes from pickup to drop-off, on a direct trip by the fastest courier
+        ("metres", f8),  # of that trip
+        ("speed", f8),  # of that courier
+        ("promise", f8),  # minutes from placement
         ("segment", i8),
         ("weight", f8),  # its segment's
         ("minutes", i8),  # avoidable minutes: an estimate until it ends
         ("broken", i8),  # whether the promise is, likewise
-        ("restaurant", i8),
-        ("pickup_x", f8),
-        ("pickup_y", f8),
-        ("pickup_zone", i8),
-        ("x", f8),
-        ("y", f8),
-        ("zone", i8),
-        ("metres", f8),  # from the restaurant to the door
-        ("pace", f8),  # multiplies the time of the leg to its door; fixed at placement, so it has one floor
-        ("true_pace", f8),
         ("courier", i8),
-        ("next", i8),  # the next stop of its bundle
-        ("bundle", i8),  # the first stop of its bundle, once collected
+        ("bundle", i8),  # one order of those that were collected with it; in a bundle, the first delivered
         ("assigned", i8),
         ("pickup", i8),
         ("dropoff", i8),
+        ("earlier", i8),  # whether it ended before the snapshot from which the day was resumed
+    ]
+)
+
+# Order n has the stops 2n, its pickup, and 2n + 1, its drop-off. A route is a list of stops, linked by `next`.
+STOP = np.dtype(
+    [
+        ("x", f8),
+        ("y", f8),
+        ("place", i8),
+        ("zone", i8),
+        ("restaurant", i8),  # NONE at a door
+        ("pace", f8),  # of the leg to a door; fixed at placement, so that the order has one floor
+        ("next", i8),
+        ("drive", i8),  # the plan: minutes from the stop before, and then the fields of a routes.Progress
+        ("time", i8),
+        ("leave", i8),
+        ("load", i8),
+        ("break_due", i8),
     ]
 )
 
 COURIER_STATE = np.dtype(
     [
-        ("free_at", i8),  # when and where its plan is expected to end
-        ("free_x", f8),
-        ("free_y", f8),
-        ("speed", f8),
         ("stage", i8),
-        ("queued", i8),  # the first order of its next job
-        ("open_restaurant", i8),  # where its last job is still to be collected and has room
-        ("off", i8),
-        ("declined", i8),  # the last order that it declined
-        ("free_zone", i8),
-        ("open_pickup", i8),  # when that job is expected to be collected
-        ("open_size", i8),
-        ("queued_metres", f8),  # the empty drive to its next job
-        ("job", i8),  # the first undelivered order of its current job
         ("since", i8),  # when the stage began
         ("due", i8),  # when it is expected to end
-        ("true_end", i8),
-        ("true_change", i8),  # when one of its uncollected orders next runs late or is lost
-        ("from_x", f8),
-        ("from_y", f8),
+        ("route", i8),  # its first stop
+        ("committed", i8),  # whether it is at that stop, or on its way there
+        ("load", i8),  # orders on board
         ("x", f8),  # where it is, or is heading
         ("y", f8),
+        ("place", i8),
         ("zone", i8),
-        ("destination", i8),  # that place: a restaurant or, when delivering, an order
-        ("spare", i8),  # whether it is counted as idle or moving
+        ("destination", i8),  # the same: a restaurant or, when delivering, an order
+        ("from_x", f8),
+        ("from_y", f8),
+        ("leg_metres", f8),
+        ("leg_pace", f8),
         ("break_due", i8),
-        ("ask_at", i8),  # when the repositioning view next asks about it
+        ("declined", i8),  # the last order that it declined
         ("row", i8),  # its place among those on duty
+        # Its shift.
         ("on", i8),
+        ("off", i8),
+        ("speed", f8),
         ("capacity", i8),
+        ("vehicle", i8),
+        # Its plan, which `routes.plan` works out from the above.
+        ("plan_pace", f8),
+        ("free_at", i8),  # when and where the route is expected to end
+        ("free_x", f8),
+        ("free_y", f8),
+        ("free_place", i8),
+        ("free_zone", i8),
+        ("last_dropoff", i8),  # minute
+        ("stop_count", i8),
+        ("has_room", i8),  # whether an order may be added at the end of the route
+        ("open_stop", i8),  # without stacking: the last pickup of the bundle that an order may join, or NONE
+        ("planned_metres", f8),  # to be driven empty, after the leg under way
+        ("spare", i8),  # whether it is counted as idle or moving
+        # Its day so far.
         ("deliveries", i8),
         ("busy_minutes", i8),
         ("empty_metres", f8),
     ]
 )
 
-# The board repeats what every search and every minute reads of each courier on duty, side by side, so that
-# the processor takes several at once. FREE_AT is NEVER for one with a queued job; WAKE is its next event.
-BOARD_LINES = 9
-FREE_AT, FREE_X, FREE_Y, SPEED, LAST_MINUTE, IS_IDLE, DECLINED, OPEN_RESTAURANT, WAKE = range(BOARD_LINES)
-
 ZONE_STATE = np.dtype(
     [
         ("x", f8),  # of the hub
         ("y", f8),
+        ("place", i8),
         ("hub", i8),
         ("restaurants", i8),
         ("segment", i8),  # NONE where zones have no segments
@@ -122,66 +201,119 @@ ZONE_STATE = np.dtype(
 
 LEG = np.dtype([(name, np.int32) for name in ("courier", "departed", "arrived", "stage", "destination")])
 
-CLOCK = np.dtype(
+
+class Known(NamedTuple):
+    """What a dispatcher knows. Rows past the clock's counts are unused."""
+
+    clock: Record  # of CLOCK
+    rules: Record  # of RULES
+    distances: Distances
+    restaurants: Array  # of RESTAURANT
+    orders: Array  # of ORDER_STATE, by placement
+    stops: Array  # of STOP
+    couriers: Array  # of COURIER_STATE: the whole roster, by start of shift
+    zones: Array  # of ZONE_STATE
+    counts: Array  # (QUARTERS, zones) the orders placed so far
+    legs: Array  # of LEG: the finished trips
+
+
+HIDDEN_DAY = np.dtype([("key", i8), ("orders", i8), ("rain", f8, HOURS)])
+
+HIDDEN_ORDER = np.dtype(
     [
-        ("minute", i8),
-        ("key", i8),
-        ("pace", f8),  # multiplies travel times now
-        ("rain", f8),
-        ("forecast", f8),  # the city's orders in this quarter-hour
-        ("trend", f8),  # the next hour's usual demand over this quarter-hour's
-        ("top_speed", f8),
-        ("true_orders", i8),  # in the whole day
-        ("shifts", i8),
-        ("placed", i8),
-        ("started", i8),  # shifts
-        ("open_count", i8),  # the used parts of `open_orders`, `on_duty` and `legs`
-        ("duty_count", i8),
-        ("leg_count", i8),
-        ("waiting", i8),  # orders without a courier
-        ("spare", i8),  # couriers who are idle or moving
-        ("weighted_minutes", f8),  # the running estimates of the cost's parts
-        ("broken", i8),
-        ("lost", i8),
-        ("empty_metres", f8),
-        ("rewarded", f8),  # the cost that rewards have reported
-        ("declines", i8),
-        ("invalid", i8),
-        ("cursor", i8),  # a Discrete view's place in this minute's decisions
-        ("subject", i8),  # the order or courier that it asks about
-        ("true_rain", f8, HOURS),
+        ("placed", i8),  # these are known once it is placed
+        ("quoted", i8),
+        ("restaurant", i8),
+        ("x", f8),
+        ("y", f8),
+        ("segment", i8),
+        ("weight", f8),
+        ("promise", f8),
+        ("ready", i8),  # and these only as they come to pass
+        ("limit", i8),  # the last minute at which it can be collected
+        ("cancels", i8),  # whether that limit is the customer's
+        ("noise", f8),  # multiplies the leg to its door
+    ]
+)
+
+HIDDEN_COURIER = np.dtype(
+    [
+        ("end", i8),  # of its stage
+        ("change", i8),  # when one of its uncollected orders is next ready early, late or lost
+        ("wake", i8),  # the next minute in which anything happens to it
     ]
 )
 
 
-class World(NamedTuple):
-    """One day in play. With a leading axis on all but `rules` and `keys`, it is several."""
+class Hidden(NamedTuple):
+    """What is yet to come, or to come to light."""
 
-    clock: Record  # of CLOCK
-    rules: Record  # of rules.RULES
-    orders: Array  # of ORDER_STATE, by placement
-    couriers: Array  # of COURIER_STATE, by start of shift
-    zones: Array  # of ZONE_STATE
-    open_orders: Array  # those that had no courier when this minute began, oldest first
-    on_duty: Array  # the couriers on duty
-    board: Array  # (BOARD_LINES, couriers) a column for each of them
-    keys: Array  # scratch for ranking couriers or zones
-    forecasts: Array  # (QUARTERS, zones)
-    legs: Array  # of LEG: the finished trips
+    day: Record  # of HIDDEN_DAY
+    orders: Array  # of HIDDEN_ORDER: the whole day's
+    couriers: Array  # of HIDDEN_COURIER
+    forecasts: Array  # (QUARTERS, zones): a later one has seen later orders
+
+
+INDEX_HEADER = np.dtype(
+    [
+        ("listed", i8),  # the used part of `waiting`
+        ("oldest_open", i8),  # every order before this one has ended
+        ("columns", i8),  # the used part of the board
+        ("blanks", i8),  # of those, the ones whose couriers have left
+        ("changes", i8),  # to the board, since it was built
+        ("has_blocks", i8),
+    ]
+)
+
+
+class Index(NamedTuple):
+    """What makes searches quick. All of it follows from `Known`, as resuming from a snapshot shows."""
+
+    header: Record  # of INDEX_HEADER
+    waiting: Array  # the orders that had no courier when this minute began, oldest first
+    on_duty: Array  # the couriers on duty, by row
+    columns: Array  # (couriers,) each one's column of the board
+    board: Array  # (lines, columns) and
+    blocks: Array  # (lines, blocks): see `candidates`
+    scratch: Array  # (SCRATCH_LINES, any) whole numbers, which hold nothing from one call to the next
+
+
+class World(NamedTuple):
+    """Days in play. Each array has a leading axis for them, but those of their cities, and the scratch."""
+
+    known: Known
+    hidden: Hidden
+    index: Index
 
 
 @pasted
-def world_at(worlds: World, index: int) -> World:
+def world_at(worlds: World, day: int) -> World:
+    """One of the days."""
+    known, hidden, index = worlds
+    rules = known.rules[known.clock[day]["city"]]
+    places = known.distances.by_east[rules["first_place"] : rules["first_place"] + rules["place_count"]]
+    table = known.distances.table[rules["first_trip"] :]
     return World(
-        worlds.clock[index],
-        worlds.rules[0],
-        worlds.orders[index],
-        worlds.couriers[index],
-        worlds.zones[index],
-        worlds.open_orders[index],
-        worlds.on_duty[index],
-        worlds.board[index],
-        worlds.keys,
-        worlds.forecasts[index],
-        worlds.legs[index],
+        Known(
+            known.clock[day],
+            rules,
+            Distances(table, places, rules["reach"], rules["detour"], rules["least_detour"]),
+            known.restaurants[rules["first_restaurant"] :],
+            known.orders[day],
+            known.stops[day],
+            known.couriers[day],
+            known.zones[day][: rules["zone_count"]],
+            known.counts[day],
+            known.legs[day],
+        ),
+        Hidden(hidden.day[day], hidden.orders[day], hidden.couriers[day], hidden.forecasts[day]),
+        Index(
+            index.header[day],
+            index.waiting[day],
+            index.on_duty[day],
+            index.columns[day],
+            index.board[day],
+            index.blocks[day],
+            index.scratch,
+        ),
     )

@@ -1,90 +1,210 @@
-"""The compiled search for candidates, against one that tries every courier and every place in a bundle."""
+"""The compiled search for candidates, against one that tries every courier and every place in every route.
 
+The slow search reads only a snapshot, and so also shows that a snapshot holds all that an offer depends on.
+"""
+
+import itertools
 import math
+from collections import Counter
+from typing import NamedTuple
 
 import pytest
 from city_views import FLEET, Game
 from towns import awkward_town
 
-from courier_gym import OrderColumn, PairColumn
-from courier_gym.sim.state import IDLE, NONE
+from courier_gym import FLEET_COLUMNS
 
-COLUMNS = [PairColumn[name] for name in ("DELAY", "METRES", "COURIER", "JOINS", "PICKUP", "FINISH")]
-
-
-def dropoffs(rules, courier, pickup, stops):
-    time, place, times = pickup + rules.pickup_minutes // 2, (stops[0]["pickup_x"], stops[0]["pickup_y"]), []
-    for stop in stops:
-        time += math.ceil(math.dist(place, (stop["x"], stop["y"])) * stop["pace"] / courier["speed"])
-        times.append(time + math.ceil(rules.dropoff_minutes / 2))
-        time, place = time + rules.dropoff_minutes, (stop["x"], stop["y"])
-    return times
+NEVER = 1 << 30
 
 
-def open_bundle(world, courier, order):
-    """The stops of the courier's last job, if the order can still join it."""
-    stop, stops = courier["job"] if courier["queued"] == NONE else courier["queued"], []
-    while stop != NONE:
-        stops.append(world.orders[stop])
-        stop = stops[-1]["next"]
-    is_open = stops and stops[0]["pickup"] == NONE and len(stops) < courier["capacity"]
-    return stops if is_open and stops[0]["restaurant"] == order["restaurant"] else []
+class Stop(NamedTuple):
+    order: dict
+    is_pickup: bool
+    restaurant: int | None
+    point: tuple
 
 
-def slow_offer(world, rules, index, order_index):
-    courier, order = world.couriers[index], world.orders[order_index]
-    floor = order["earliest"] + order["tail"]
-    if stops := open_bundle(world, courier, order):
-        metres, pickup = 0.0, max(courier["open_pickup"], order["earliest"])
-        before = dropoffs(rules, courier, courier["open_pickup"], stops)
-        routes = ([*stops[:place], order, *stops[place:]] for place in range(len(stops) + 1))
-        after = min((dropoffs(rules, courier, pickup, route) for route in routes), key=sum)
-        delay, finish = max(sum(after) - sum(before) - floor, 0), courier["free_at"] + after[-1] - before[-1]
-    elif courier["queued"] == NONE:
-        metres = math.dist((courier["free_x"], courier["free_y"]), (order["pickup_x"], order["pickup_y"]))
-        drive = math.ceil(metres * world.clock["pace"] / courier["speed"])
-        arrival = max(courier["free_at"], world.clock["minute"]) + drive
-        pickup = max(arrival + math.ceil(rules.pickup_minutes / 2), order["earliest"])
-        (dropoff,) = dropoffs(rules, courier, pickup, [order])
-        delay, finish = dropoff - floor, dropoff + rules.dropoff_minutes // 2
-    else:
-        return None
-    in_time = pickup <= min(courier["off"], order["ready"] + 90, 26 * 60)
-    in_reach = not rules.pickup_limit or metres <= 1000 * rules.max_pickup_km
-    if in_time and in_reach and courier["declined"] != order_index:
-        return [delay, metres, index, int(bool(stops)), pickup, finish]
-    return None
+class Slow:
+    def __init__(self, env, obs):
+        self.rules, self.map = env.rules, env.map
+        self.tables = {
+            name: [
+                dict(zip(columns.__members__, row, strict=True))
+                for row in obs[name].reshape(-1, len(columns)).tolist()
+            ]
+            for name, columns in FLEET_COLUMNS.items()
+        }
+        self.now, self.pace = (self.tables["clock"][0][name] for name in ("MINUTE", "PACE"))
+        self.placed = {order["ID"]: order for order in self.tables["placed"]}
+        self.before, self.after = self.rules.before_pickup, self.rules.pickup_minutes // 2
+        self.before_door = math.ceil(self.rules.dropoff_minutes / 2)
+        self.routes = {courier["ID"]: [] for courier in self.tables["couriers"]}
+        for row in self.tables["routes"]:
+            self.routes[row["COURIER"]].append(self.stop(self.placed[row["ORDER"]], row["IS_PICKUP"]))
+
+    def stop(self, order, is_pickup):
+        restaurant = int(order["RESTAURANT"]) if is_pickup else None
+        point = tuple(self.map.restaurants[restaurant]) if is_pickup else (order["X"], order["Y"])
+        return Stop(order, bool(is_pickup), restaurant, point)
+
+    def metres(self, activity, start, end):
+        if not len(self.map.travel.places):
+            return math.sqrt((start[0] - end[0]) ** 2 + (start[1] - end[1]) ** 2)
+        return float(self.map.travel.metres(start, end, int(activity["VEHICLE"])))
+
+    def earliest(self, order):
+        return max(order["READY"], order["PLACED"] + self.before)
+
+    def timed(self, courier, activity, route, new=None):
+        """For each stop: its time, the load after it, the metres to it, whether a break follows, and when one is due."""
+        stage, point, due = activity["STAGE"], (activity["X"], activity["Y"]), activity["BREAK_DUE"]
+        load = sum(not stop.is_pickup for stop in route) - sum(stop.is_pickup for stop in route)
+        leave = self.now if stage == 0 else activity["DUE"]
+        if activity["COMMITTED"]:
+            leave = {2: leave, 3: activity["SINCE"], 4: leave - self.before_door}[stage]
+        elif load == 0 and leave >= due:
+            leave, due = self.rested(leave)
+        rows, last = [], None
+        for stop in route:
+            is_new = new in (stop.order, last and last.order)
+            pace = (self.pace if is_new else activity["PLAN_PACE"]) if stop.is_pickup else stop.order["PACE"]
+            metres = self.metres(activity, point, stop.point)
+            arrival = leave + math.ceil(metres * pace / courier["SPEED"])
+            if stop.is_pickup:
+                start = rows[-1][0] if same_visit(last, stop) else arrival + self.before
+                time = max(start, self.earliest(stop.order), self.now)
+                leave, load = time + self.after, load + 1
+            else:
+                time, leave, load = arrival + self.before_door, arrival + self.rules.dropoff_minutes, load - 1
+            rows.append((time, load, metres, load == 0 and leave >= due, due))
+            leave, due = self.rested(leave) if rows[-1][3] else (leave, due)
+            point, last = stop.point, stop
+        return rows
+
+    def rested(self, minute):
+        return (
+            minute + self.rules.break_minutes,
+            minute + self.rules.break_minutes + self.rules.break_after_minutes,
+        )
+
+    def places(self, courier, activity, route, old, pickup):
+        """Each (pickup_after, dropoff_after) that the rules allow, the end of the route first."""
+        count, visits = len(route), [row for row, stop in enumerate(route) if stop.is_pickup]
+        if not self.rules.stacking:
+            last = visits[-1] if visits else None
+            if visits and route[last].restaurant == pickup.restaurant and old[last][1] < courier["CAPACITY"]:
+                return [(last + 1, place) for place in range(last + 1, count + 1)]
+            jobs = sum(old[row][1] == 1 for row in visits) - bool(
+                activity["COMMITTED"] and route[0].is_pickup
+            )
+            return [] if jobs else [(count, count)]
+        if len({stop.order["ID"] for stop in route}) >= 2 * courier["CAPACITY"]:
+            return []
+        gaps = [
+            gap for gap in range(count + 1) if gap in (0, count) or not same_visit(route[gap - 1], route[gap])
+        ]
+        return [(count, count)] + [
+            (first, second)
+            for first, second in itertools.combinations_with_replacement(gaps, 2)
+            if first < count
+            and (first or not activity["COMMITTED"])
+            and route[first].restaurant != pickup.restaurant
+            if not any(old[row][3] for row in range(first, second - 1))
+        ]
+
+    def offer(self, courier, activity, waiting):
+        order, route, best = self.placed[waiting["ID"]], self.routes[courier["ID"]], None
+        pickup, door = self.stop(order, True), self.stop(order, False)
+        old, stacking = self.timed(courier, activity, route), self.rules.stacking
+        for first, second in self.places(courier, activity, route, old, pickup):
+            changed = [*route[:first], pickup, *route[first:second], door, *route[second:]]
+            new = self.timed(courier, activity, changed, order)
+            (time, load, metres, _, due), dropoff = new[first], new.pop(second + 1)
+            kept, is_last = (
+                list(zip(route, old, new[:first] + new[first + 1 :], strict=True)),
+                first == len(route),
+            )
+            delay = dropoff[0] - waiting["READY"] - waiting["TRIP"]
+            delay = max(delay, time - waiting["READY"]) if stacking else delay
+            changes = [after[0] - before[0] for stop, before, after in kept if not stop.is_pickup]
+            delay += sum(max(change, 0) for change in changes) if stacking else sum(changes)
+            is_valid = (
+                time <= min(courier["OFF"], waiting["LAST_PICKUP"])
+                and metres <= self.rules.max_pickup_metres
+                and courier["DECLINED"] != order["ID"]
+                and max(row[1] for row in new) <= courier["CAPACITY"]
+                and (load == 1 or time < due or same_visit(route[first - 1] if first else None, pickup))
+                and all(
+                    after[0] <= max(before[0], min(courier["OFF"], stop.order["READY"] + 90, 26 * 60))
+                    for stop, before, after in kept[first:]
+                    if stop.is_pickup
+                )
+            )
+            end = dropoff[0] if second == len(route) else new[-1][0]
+            finish = (
+                end + self.rules.dropoff_minutes // 2 if is_last else courier["FREE_AT"] + end - old[-1][0]
+            )
+            rank = (delay, int(metres), finish) if stacking else delay
+            if is_valid and (best is None or rank < best[0]):
+                best = rank, [max(delay, 0), metres, courier["ID"], 1 - is_last, time, finish, first, second]
+        return best and best[1]
+
+    def candidates(self, waiting, count):
+        couriers = self.tables["couriers"]
+        offers = [
+            self.offer(*rows, waiting) for rows in zip(couriers, self.tables["activities"], strict=True)
+        ]
+        best = sorted(filter(None, offers), key=lambda offer: (offer[0], int(offer[1])))[:count]
+        idle = [offer for offer, courier in zip(offers, couriers, strict=True) if offer and courier["IDLE"]]
+        nearest = min(idle, key=lambda offer: int(offer[1]), default=None)
+        return [*best[:-1], nearest] if count > 1 and nearest and nearest not in best else best
+
+    def listed(self, waiting):
+        names = ("DELAY", "METRES", "COURIER", "JOINS", "PICKUP", "FINISH", "PICKUP_AFTER", "DROPOFF_AFTER")
+        rows = (
+            pair | place for pair, place in zip(self.tables["pairs"], self.tables["insertions"], strict=True)
+        )
+        return [[row[name] for name in names] for row in rows if row["ORDER"] == waiting["ID"]]
 
 
-def slow_candidates(world, rules, order_index, count):
-    on_duty = world.on_duty[: world.clock["duty_count"]]
-    offers = [offer for index in on_duty if (offer := slow_offer(world, rules, index, order_index))]
-    best = sorted(offers, key=lambda offer: (offer[0], int(offer[1])))[:count]
-    idle = [offer for offer in offers if world.couriers[offer[2]]["stage"] == IDLE]
-    nearest = min(idle, key=lambda offer: int(offer[1]), default=None)
-    return [*best[:-1], nearest] if count > 1 and nearest and nearest not in best else best
+def same_visit(stop, following):
+    return stop is not None and stop.is_pickup and stop.restaurant == following.restaurant
 
 
-def assert_slow_search_agrees(game, count, every):
-    joins = 0
+def assert_slow_search_agrees(game, count, every, orders=3):
+    """Counts the offers that join a route, and those with a drop-off between the new order's two stops."""
+    seen = Counter()
     for turn in game.turns():
-        pairs = turn.obs["pairs"]
-        for order in turn.obs["orders"][:4, OrderColumn.ID].astype(int) if turn.minute % every == 0 else ():
-            found = pairs[pairs[:, PairColumn.ORDER] == order][:, COLUMNS].tolist()
-            expected = slow_candidates(game.world, game.env.rules, order, count)
-            assert found == [pytest.approx(offer) for offer in expected]
-            joins += sum(offer[3] for offer in expected)
-    return joins
+        if turn.minute % every == 0 and len(turn.obs["orders"]):
+            slow = Slow(game.env, turn.obs)
+            for waiting in slow.tables["orders"][-orders:]:
+                expected = slow.candidates(waiting, count)
+                assert slow.listed(waiting) == [pytest.approx(offer) for offer in expected]
+                seen.update(
+                    joins=sum(offer[3] for offer in expected),
+                    rides=sum(offer[7] > offer[6] for offer in expected),
+                )
+                seen["most couriers"] = max(seen["most couriers"], len(slow.routes))
+    return seen
 
 
+@pytest.mark.parametrize("stacking", [False, True], ids=["bundles", "stacking"])
 @pytest.mark.parametrize("count", [1, 2, 5, 30])
-def test_awkward_towns(switches, count):
-    games = (
-        Game(FLEET, "random", seed, candidates=count, **awkward_town(seed), **switches) for seed in range(6)
-    )
-    assert sum(assert_slow_search_agrees(game, count, every=3) for game in games) > 20
+def test_awkward_towns(switches, count, stacking):
+    seen = Counter()
+    for seed in range(count, count + 4):
+        town = awkward_town(seed, streets=seed % 4 == 0)
+        game = Game(FLEET, "random", seed, candidates=count, stacking=stacking, **town, **switches)
+        seen += assert_slow_search_agrees(game, count, every=5)
+    assert min(seen["joins"], seen["rides"]) > 0
 
 
-def test_a_fleet_of_hundreds():
-    game = Game(FLEET, "earliest-pickup", scenario="dinner-rush", fleet_scale=3, demand_scale=3, candidates=4)
-    assert assert_slow_search_agrees(game, 4, every=25) > 0
+@pytest.mark.parametrize(
+    ("scenario", "stacking"), [("shortage", False), ("shortage", True), ("river", False)]
+)
+def test_a_fleet_so_large_that_it_is_searched_in_blocks(scenario, stacking):
+    scale = {"fleet_scale": 8, "demand_scale": 9, "stacking": stacking}
+    game = Game(FLEET, "earliest-pickup", scenario=scenario, candidates=4, **scale)
+    seen = assert_slow_search_agrees(game, 4, every=60 if scenario == "shortage" else 125, orders=2)
+    assert seen["joins"] > 0
+    assert seen["most couriers"] > 400

@@ -14,7 +14,7 @@ from towns import write_town
 import courier_gym
 from courier_gym.policies.registry import registered_agents
 from courier_gym.scenarios.day import QUARTERS
-from courier_gym.scenarios.dealing import Dealer
+from courier_gym.scenarios.sampling import DaySampler
 
 CUTS = (612, 659, 700)
 BUILT_IN = [
@@ -65,7 +65,7 @@ def instances(tmp_path_factory):
 def preset_days():
     """The same for a preset, with its fitted forecast and segments. The later weather changes too."""
     city = courier_gym.load_scenario("tiny")
-    day, other = (Dealer(city, "train").deal(key, 0) for key in (1, 2))
+    day, other = (DaySampler(city, "train").sample(key, 0) for key in (1, 2))
     cut = 1100
     orders = np.concatenate(
         [day.orders[day.orders["placed"] <= cut], other.orders[other.orders["placed"] > cut]]
@@ -125,7 +125,7 @@ def test_later_orders_change_no_space_picture_table_or_measure(instances, view):
 
 def test_a_generated_forecast_reads_only_earlier_orders():
     city = courier_gym.load_scenario("dinner-rush")
-    day = Dealer(city, "train").deal(1, 0)
+    day = DaySampler(city, "train").sample(1, 0)
     earlier = forecast_of(city, day.orders[day.orders["placed"] < 15 * 70])
     assert (earlier[:71] == day.forecast[:71]).all()
     assert (earlier[71] != day.forecast[71]).any()

@@ -144,8 +144,8 @@ def test_demand_and_fleet_scale(is_logged, scale):
 def test_the_spreads_and_the_rain_of_generated_days():
     def days(**settings):
         calm = {"day_spread": 0, "zone_spread": 0, "rain_chance": 0, "demand_scale": 4}
-        dealer = Game(DISPATCH, **calm | settings).env.core.dealer
-        return [dealer.deal(key, 0) for key in range(40)]
+        sampler = Game(DISPATCH, **calm | settings).env.core.samplers[0]
+        return [sampler.sample(key, 0) for key in range(40)]
 
     def log_orders(**settings):
         return np.log([len(one.orders) for one in days(**settings)])
@@ -158,7 +158,7 @@ def test_the_spreads_and_the_rain_of_generated_days():
 
 def test_consecutive_seeds_replay_each_day_of_their_split_once():
     env = day("tiny")
-    days = tuple(dataclasses.replace(env.core.dealer.deal(key, 0), name=f"day {key}") for key in range(5))
+    days = tuple(dataclasses.replace(env.core.samplers[0].sample(key, 0), name=f"day {key}") for key in range(5))
     city = dataclasses.replace(env.core.city, days=days, test_days=2)
 
     def names(split, count):

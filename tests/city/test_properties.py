@@ -55,7 +55,7 @@ def test_each_order_ends_exactly_one_way(view, switches):
 @each_view
 def test_no_courier_is_in_two_places(view, switches):
     for game in games(view, switches):
-        orders, rules, shifts = orders_of(game.finish()), game.env.rules, game.world.couriers
+        orders, rules, shifts = orders_of(game.finish()), game.env.rules, game.known.couriers
         places, free = {}, dict(enumerate(shifts["on"]))
         for courier, departed, arrived, purpose, place in game.env.moves_table().itertuples(index=False):
             assert free[courier] <= departed <= arrived

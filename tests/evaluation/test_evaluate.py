@@ -10,7 +10,7 @@ from scipy import stats
 import courier_gym
 from courier_gym import CourierGymError, evaluate, make_agent, make_env
 from courier_gym.evaluation.statistics import mean_over_days
-from courier_gym.scenarios.dealing import Dealer
+from courier_gym.scenarios.sampling import DaySampler
 
 SHIFT, DISPATCH = "CourierAllocation-v0", "CourierDispatch-v0"
 
@@ -18,7 +18,7 @@ SHIFT, DISPATCH = "CourierAllocation-v0", "CourierDispatch-v0"
 def logged_city(name, keys, group=""):
     """`tiny`, with generated days as its log."""
     city = courier_gym.load_scenario("tiny")
-    days = tuple(Dealer(city, "train").deal(key, 0) for key in keys)
+    days = tuple(DaySampler(city, "train").sample(key, 0) for key in keys)
     return dataclasses.replace(city, name=name, demand=None, days=days, test_days=len(days), group=group)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from courier_baselines.city.matching.assignment import INDEX_LINES, NUMBER_LINES, UNASSIGNED, solve
+from courier_baselines.city.assignment import INDEX_LINES, NUMBER_LINES, UNASSIGNED, solve
 from courier_gym.toolkit import kernel
 
 

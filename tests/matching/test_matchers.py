@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 import courier_gym
-from courier_agents.value_matching import knobs
 from courier_agents.value_matching.agent import ValueMatching
-from courier_agents.value_matching.search import search
+from courier_agents.value_matching.training import VALUE_MATCHING, Dimension, search
 from courier_gym import CourierColumn, OrderColumn, PairColumn
 
 FLEET = "CourierFleet-v0"
@@ -61,6 +60,7 @@ def one_courier_for_two_orders(name, change):
     columns = PairColumn.COURIER_ROW, PairColumn.DRIVE, PairColumn.PICKUP, PairColumn.DELAY, PairColumn.FINISH
     obs["pairs"][:, columns] = 0, 3, now + 5, 10, now + 20
     obs["pairs"][:, PairColumn.ORDER_ROW] = [0, 1]
+    obs["insertions"] = np.array([[0, 0, now]] * 2)
     change(obs["orders"][1], now)
     return courier_gym.make_agent(name, env).act(obs, info)["assign"][:, 1].tolist()
 
@@ -92,8 +92,8 @@ def test_one_agent_plays_cities_of_any_size(name):
 
 def test_the_search_mends_a_bad_start():
     env = courier_gym.make_env(FLEET, scenario="tiny")
-    bad = knobs.VALUE_MATCHING | {"leave_margin": knobs.Knob(-3, 3)}  # it would never send anyone
-    before = {name: knob.start for name, knob in bad.items()}
+    bad = VALUE_MATCHING | {"leave_margin": Dimension(-3, 3)}  # it would never send anyone
+    before = {name: dimension.start for name, dimension in bad.items()}
     after = search(ValueMatching, bad, [env], days=200, seed=0)
     minutes = [play(env, ValueMatching(env, settings))["avoidable_minutes"] for settings in (before, after)]
     assert minutes[1] < minutes[0] / 2

@@ -1,15 +1,71 @@
-"""Short rules for `CourierFleet-v0`."""
+"""Short rules for the views of a city."""
 
 from typing import Any
 
 import numpy as np
 
+from courier_gym import ActivityColumn as Activity
 from courier_gym import ClockColumn as Clock
 from courier_gym import CourierColumn as Courier
 from courier_gym import OrderColumn as Order
 from courier_gym import PairColumn as Pair
 
-MOVE_CHANCE = 0.05  # for an idle courier, each minute
+WAIT, FIRST_CANDIDATE = 0, 1
+HALVING_MINUTES, STAY_BONUS = 6.0, 1.5  # of follow-forecast: set by judgement, and not tuned
+MOVE_CHANCE = 0.05  # of Fleet's random agent, for an idle courier, each minute
+
+
+# CourierDispatch-v0
+
+
+class NearestIdle:
+    """The order waits while no courier is idle."""
+
+    def __init__(self, env: Any) -> None:
+        self._idle, self._km = map(env.unwrapped.features.place, ("idle", "km"))
+
+    def act(self, obs: Any, info: dict[str, Any]) -> int:
+        # An observed distance is below 1, so any idle courier outranks waiting.
+        return int((obs[self._idle] * (1 - obs[self._km])).argmax())
+
+
+class EarliestPickup:
+    """Candidates are ranked by this very rule."""
+
+    def __init__(self, env: Any) -> None:
+        pass
+
+    def act(self, obs: Any, info: dict[str, Any]) -> int:
+        return FIRST_CANDIDATE if info["action_mask"][FIRST_CANDIDATE] else WAIT
+
+
+# CourierReposition-v0 and Couriers-v0
+
+
+class BusiestZone:
+    """Ties go to staying, then to the nearer hub."""
+
+    def __init__(self, env: Any) -> None:
+        self._orders = env.unwrapped.features.place("orders")
+
+    def act(self, obs: Any, info: dict[str, Any]) -> int:
+        return int(obs[self._orders].argmax())
+
+
+class FollowForecast:
+    """The hub with the most forecast orders for each spare courier, which a long drive makes worth less."""
+
+    def __init__(self, env: Any) -> None:
+        self._read = env.unwrapped.features.read
+
+    def act(self, obs: Any, info: dict[str, Any]) -> int:
+        share = self._read(obs, "forecast") / (self._read(obs, "spare_couriers") + 1)
+        worth = share * 0.5 ** (self._read(obs, "drive_minutes") / HALVING_MINUTES)
+        worth[0] *= STAY_BONUS / (1 + self._read(obs, "km_to_hub")) ** 2
+        return int(worth.argmax())
+
+
+# CourierFleet-v0
 
 
 class Nothing:
@@ -20,28 +76,30 @@ class Nothing:
         return _assign([])
 
 
-class NearestIdle:
+class FleetNearestIdle:
     """Oldest order first. The pairs list one idle courier for sure, so this reads the table of couriers."""
 
     def __init__(self, env: Any) -> None:
         rules = env.unwrapped.rules
+        self._travel = env.unwrapped.map.travel
         self._before_pickup, self._most_metres = rules.before_pickup, rules.max_pickup_metres
 
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
-        idle, rows = obs["couriers"][obs["couriers"][:, Courier.IDLE] == 1], []
+        is_idle, rows = obs["couriers"][:, Courier.IDLE] == 1, []
+        idle, vehicles = obs["couriers"][is_idle], obs["activities"][is_idle, Activity.VEHICLE].astype(int)
         for order in obs["orders"]:
             if not len(idle):
                 break
-            metres = self._metres(order, idle, obs["clock"])
+            metres = self._metres(order, idle, vehicles, obs["clock"])
             if np.isfinite(metres.min()):
                 rows.append((idle[metres.argmin(), Courier.ID], order[Order.ID]))
-                idle = np.delete(idle, metres.argmin(), axis=0)
+                idle, vehicles = (np.delete(table, metres.argmin(), axis=0) for table in (idle, vehicles))
         return _assign(rows)
 
-    def _metres(self, order: Any, idle: Any, clock: Any) -> Any:
+    def _metres(self, order: Any, idle: Any, vehicles: Any, clock: Any) -> Any:
         """Infinite for a courier who cannot take the order."""
-        east, north = idle[:, Courier.X] - order[Order.PICKUP_X], idle[:, Courier.Y] - order[Order.PICKUP_Y]
-        metres = np.sqrt(east**2 + north**2)
+        restaurant = order[Order.PICKUP_X : Order.PICKUP_Y + 1]
+        metres = self._travel.metres(idle[:, Courier.X : Courier.Y + 1], restaurant, vehicles)
         arrival = clock[Clock.MINUTE] + metres * clock[Clock.PACE] / idle[:, Courier.SPEED]
         pickup = np.maximum(arrival + self._before_pickup, order[Order.READY])
         in_time = pickup <= np.minimum(idle[:, Courier.OFF], order[Order.LAST_PICKUP])
@@ -49,12 +107,12 @@ class NearestIdle:
         return np.where(in_time & willing, metres, np.inf)
 
 
-class EarliestPickup(Nothing):
+class FleetEarliestPickup(Nothing):
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
         return _first_fits(obs["pairs"])
 
 
-class Random:
+class FleetRandom:
     def __init__(self, env: Any) -> None:
         self.reset(0)
 

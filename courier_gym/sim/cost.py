@@ -1,14 +1,15 @@
 """The day's cost: one running estimate, which is exact once every order has ended."""
 
+from courier_gym.arrays import Record
 from courier_gym.jit import inlined
-from courier_gym.sim.state import NEVER, WORST_MINUTES, Record
+from courier_gym.sim.state import NEVER, WORST_MINUTES
 
 
 @inlined
 def book(clock: Record, order: Record, dropoff: int, floor: int) -> None:
     """Replace what the order has counted so far by the cost of this drop-off."""
     minutes = min(max(dropoff - floor, 0), WORST_MINUTES)
-    broken = 1 if dropoff > order.promised else 0
+    broken = 1 if dropoff > order.placed + order.promise else 0
     clock.weighted_minutes += order.weight * (minutes - order.minutes)
     clock.broken += broken - order.broken
     order.minutes, order.broken = minutes, broken
@@ -16,7 +17,7 @@ def book(clock: Record, order: Record, dropoff: int, floor: int) -> None:
 
 @inlined
 def expect(clock: Record, order: Record, dropoff: int) -> None:
-    book(clock, order, dropoff, order.earliest + order.tail)
+    book(clock, order, dropoff, order.earliest + order.trip)
 
 
 @inlined
@@ -43,11 +44,3 @@ def cost_parts(clock: Record) -> dict[str, float]:
         "lost_orders": float(clock["lost"]),
         "empty_km": float(clock["empty_metres"]) / 1000,
     }
-
-
-@inlined
-def take_reward(clock: Record, rules: Record) -> float:
-    """Minus the change in the cost since the last reward."""
-    before: float = clock.rewarded
-    cost = clock.rewarded = day_cost(clock, rules)
-    return before - cost

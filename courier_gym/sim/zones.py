@@ -1,5 +1,6 @@
-"""One courier's shift. An episode is a record of SHIFT and an observation, which starts with the queues.
+"""The rules of `CourierAllocation-v0`: one courier, and orders that wait in zones.
 
+An episode is a record of SHIFT and an observation, which starts with the queues.
 The tables `chances` and `context` have a row for each step of each day, and one for the day's end.
 """
 
@@ -10,6 +11,7 @@ import numpy as np
 from courier_gym.arrays import Array
 from courier_gym.draws import mix
 from courier_gym.jit import inlined, kernel
+from courier_gym.scenarios.zones import ZoneObservation
 
 RULES = np.dtype(
     [
@@ -151,3 +153,24 @@ def send_one(
     reward = send(rules[0], chances, travel, costs, shifts[0], obs, np.uint64(zone))
     observe(context, len(costs), shifts[0], obs)
     return reward, shifts[0].row == shifts[0].last_row
+
+
+# From a grid search on training days of lunch-and-dinner, dinner-rush and the city of the Wolt log.
+_RUSH_WEIGHT, _TRAVEL_POWER = 0.1, 1.4
+_STAY = 1e-6  # with nothing to gain, the nearest zone wins
+
+
+def worth_of_trips(env: Any, obs: Array) -> Array:
+    """(..., zones) the waiting cost that each zone offers to relieve, against the steps that it takes.
+
+    The forecast is squared, so that a coming rush is worth a trip and a trickle is not. This is the best
+    short rule known for zones with travel: `fit` sizes demand by it, and a baseline plays it.
+
+    Args:
+        env: An unwrapped `CourierAllocation-v0`, single or vector.
+        obs: Its observation, or a batch of them.
+    """
+    seen = ZoneObservation.of(obs)
+    orders = np.sqrt(seen.waiting) + _RUSH_WEIGHT * seen.forecast**2 + _STAY
+    worth: Array = orders * (env.waiting_costs + _STAY) / (1 + env.travel[seen.position]) ** _TRAVEL_POWER
+    return worth

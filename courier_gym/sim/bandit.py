@@ -1,4 +1,4 @@
-"""A pass over labelled points: each is shown once, and a guess at its class earns +1 or -1."""
+"""The classification bandit: each labelled point is shown once, and a guess at its class earns +1 or -1."""
 
 from typing import Any
 

@@ -1,1 +1,0 @@
-"""The strongest rule: an optimal assignment each minute."""
