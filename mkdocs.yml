@@ -15,6 +15,7 @@ nav:
       - Couriers-v0: envs/couriers.md
       - CourierFleet-v0: envs/fleet.md
       - city.md
+      - snapshots.md
   - Agents:
       - agents.md
       - training.md

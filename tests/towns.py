@@ -52,8 +52,8 @@ def write_town(folder, orders=ORDERS, couriers=COURIERS, restaurants=RESTAURANTS
 def awkward_town(seed, streets=False):
     """Two hours with too few couriers or too many, trips of no length, odd services, and some at midnight.
 
-    With `streets`, two vehicles have tables of their own, in which a trip and its return differ, and some doors lie
-    beyond the reach of any place.
+    With `streets`, two vehicles have tables of their own, in which a trip and its return differ, and
+    some doors lie beyond the reach of any place.
     """
     rng = np.random.default_rng(seed)
     start, count, fleet = rng.choice([0, 600, 1320]), rng.integers(20, 70), rng.integers(2, 20)

@@ -1,4 +1,4 @@
-"""Policy search for both matchers, by evolution strategies: nudge all settings, and follow what plays better."""
+"""Policy search for both matchers, by evolution strategies: nudge each setting, and follow the gain."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,7 +1,7 @@
 """`matching`, the strongest rule. Each minute it weighs the pairs, finds the best assignment, commits the
 pairs that cannot wait, and sends idle couriers towards the demand.
 
-A pair puts an order at the end of a courier's route or inside it, so bundles and stacks grow a minute at a time.
+A pair puts an order at the end of a route or inside it, so bundles and stacks grow a minute at a time.
 """
 
 import json

@@ -6,11 +6,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
 from courier_gym.arrays import Array, Record
 from courier_gym.envs.city import CityEpisodes, CityRecords
 from courier_gym.envs.core import Core, Step
-from courier_gym.envs.single import DiscreteEnv
+from courier_gym.envs.single import NEEDS_RESET, DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.errors import unknown
 from courier_gym.jit import inlined
@@ -225,6 +226,7 @@ class ChoiceVectorEnv(VectorEnv):
     core: ChoiceCore
 
     def snapshots(self) -> list[dict[str, Array]]:
-        """All that is known now in each sub-env. `reset(options={"snapshot": ...})` takes one, or this list."""
-        core = self.started_core()
-        return [core.snapshot(index) for index in range(self.num_envs)]
+        """All that is known now in each sub-env. The reset option `snapshot` takes one, or this list."""
+        if not self.core.simulation.days:
+            raise ResetNeeded(NEEDS_RESET)
+        return [self.core.snapshot(index) for index in range(self.num_envs)]

@@ -27,7 +27,7 @@ _OF_THE_CITY = ("map", "rules", "costs", "segments", "demand_model", "promise_mo
 class CityEpisodes(Episodes):
     """Days of one city or, in the Discrete views, of a list of them."""
 
-    public: tuple[str, ...] = (*_OF_THE_CITY, "day_count")
+    public = (*_OF_THE_CITY, "day_count")
     own_arguments: ClassVar[tuple[str, ...]] = ("scenario", "split", "candidates")
     reset_options = ("snapshot",)
     takes_lists: ClassVar[bool] = False
@@ -74,7 +74,7 @@ class CityEpisodes(Episodes):
         return city
 
     def start_days(self, indices: list[int], snapshot: Any = None) -> None:
-        """Start each one's next day, or a future of the snapshot. A list holds a snapshot for each sub-env."""
+        """Start each one's next day, or a future of the snapshot. A list has one for each sub-env."""
         if snapshot is None:
             for index in indices:
                 self._start_day(index)

@@ -26,7 +26,7 @@ class Episodes(ABC):
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
     scenario_name: str
-    public: ClassVar[tuple[str, ...]] = ()  # what agents may read, as attributes of `env.unwrapped`
+    public: tuple[str, ...] = ()  # what agents may read, as attributes of `env.unwrapped`
     reset_options: ClassVar[tuple[str, ...]] = ()  # passed on to `restart` and `restart_one` as keywords
 
     def __init__(self, count: int, split: str) -> None:

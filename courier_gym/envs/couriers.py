@@ -112,7 +112,7 @@ def _step(worlds: World, actions: Array, restart: bool, out: Outputs) -> None:
             tick(world)
         is_new_minute = False
         assign_earliest_pickup(world, out.choices[0][1:])
-        for number in world.index.on_duty[: known.clock.on_duty]:
+        for number in world.indexes.on_duty[: known.clock.on_duty]:
             if turn.subject == NONE and _has_choice(world, number, out.choices[0]):
                 turn.subject = number
     for number in range(len(actions)):
@@ -129,7 +129,7 @@ def _step(worlds: World, actions: Array, restart: bool, out: Outputs) -> None:
 @inlined
 def _has_choice(world: World, number: int, choices: Array) -> bool:
     courier = world.known.couriers[number]
-    return bool(courier.stage == IDLE and find_hubs(world.known, world.index, courier, choices[1:]) > 0)
+    return bool(courier.stage == IDLE and find_hubs(world.known, world.indexes, courier, choices[1:]) > 0)
 
 
 def _scaled(values: Array, scales: list[float]) -> Array:

@@ -24,7 +24,7 @@ from courier_gym.sim.candidates import candidate_offer, find_candidates
 from courier_gym.sim.minute import assign, is_over, tick
 from courier_gym.sim.routes import CHEAPEST, request_of, spot
 from courier_gym.sim.snapshots import Snapshot
-from courier_gym.sim.state import IDLE, NONE, WAITING, Index, Known, World, world_at
+from courier_gym.sim.state import IDLE, NONE, WAITING, Indexes, Known, World, world_at
 
 ORDER_FEATURES = {
     "age": 20.0,
@@ -62,7 +62,7 @@ class DispatchCore(ChoiceCore):
 
     def set_turn(self, index: int, snapshot: Snapshot) -> None:
         if "asked_order" in snapshot:
-            own = self.simulation.world(index).index
+            own = self.simulation.world(index).indexes
             self.out.turns["cursor"][index] = (
                 own.waiting[: own.header["listed"]] < snapshot["asked_order"]
             ).sum()
@@ -111,7 +111,7 @@ def _step(worlds: World, actions: Array, chosen: Array, out: Outputs) -> None:
                 known.clock.invalid += action > 0
                 turn.cursor += 1
             _next_order(world, turn, choices[1:])
-            _observe(known, world.index, turn.subject, choices, out.observations[day], out.masks[day])
+            _observe(known, world.indexes, turn.subject, choices, out.observations[day], out.masks[day])
             squash(out.observations[day], out.scales)
             report(known, out, day, action, began)
 
@@ -119,7 +119,7 @@ def _step(worlds: World, actions: Array, chosen: Array, out: Outputs) -> None:
 @inlined
 def _next_order(world: World, turn: Record, candidates: Array) -> None:
     """Run on to the next waiting order that some courier can take."""
-    known, index = world.known, world.index
+    known, index = world.known, world.indexes
     while True:
         while known.clock.waiting and turn.cursor < index.header.listed:
             order = turn.subject = index.waiting[turn.cursor]
@@ -136,7 +136,7 @@ def _next_order(world: World, turn: Record, candidates: Array) -> None:
 
 
 @inlined
-def _observe(known: Known, index: Index, order: int, choices: Array, obs: Array, mask: Array) -> None:
+def _observe(known: Known, index: Indexes, order: int, choices: Array, obs: Array, mask: Array) -> None:
     clear(obs, mask, choices, _FIRST_ROW)
     put_city(obs, known.clock)
     if order == NONE:

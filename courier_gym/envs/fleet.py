@@ -113,7 +113,7 @@ def _step(
     world = world_at(worlds, 0)
     known, clock, began = world.known, world.known.clock, world.known.clock.minute
     if not (_in_range(insertions) and _in_range(assignments) and _in_range(moves)):
-        return _OUT_OF_RANGE, 0.0, False, table_sizes(known, world.index)
+        return _OUT_OF_RANGE, 0.0, False, table_sizes(known, world.indexes)
     for row in insertions:
         if row[2] <= row[3]:
             assign(world, row[0], row[1], (row[2], row[3]))
@@ -127,7 +127,12 @@ def _step(
         tick(world)
         if _has_decision(world):
             break
-    return clock.minute - began, day_cost(clock, known.rules), is_over(clock), table_sizes(known, world.index)
+    return (
+        clock.minute - began,
+        day_cost(clock, known.rules),
+        is_over(clock),
+        table_sizes(known, world.indexes),
+    )
 
 
 @inlined
@@ -140,7 +145,7 @@ def _in_range(rows: Array) -> bool:
 
 @inlined
 def _has_decision(world: World) -> bool:
-    for number in world.index.on_duty[: world.known.clock.on_duty]:
+    for number in world.indexes.on_duty[: world.known.clock.on_duty]:
         if world.known.clock.waiting or world.known.couriers[number].stage == IDLE:
             return True
     return False

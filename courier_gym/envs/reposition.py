@@ -1,4 +1,4 @@
-"""`CourierReposition-v0`: to which of the nearest hubs one idle courier moves. Orders go by earliest pickup."""
+"""`CourierReposition-v0`: to which of the nearest hubs one idle courier moves, or whether it stays."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ from courier_gym.sim.candidates import KEYS, ROW_MASK, least_keys, rank_key
 from courier_gym.sim.minute import assign_earliest_pickup, is_over, move, tick, way_to_hub
 from courier_gym.sim.routes import spot
 from courier_gym.sim.snapshots import Snapshot
-from courier_gym.sim.state import IDLE, NEVER, NONE, Index, Known, World, world_at
+from courier_gym.sim.state import IDLE, NEVER, NONE, Indexes, Known, World, world_at
 
 COURIER_FEATURES = {"shift_left": 60.0, "idle_minutes": 15.0, "km_to_hub": 1.0}
 SHARED = CITY_FEATURES | COURIER_FEATURES
@@ -73,7 +73,7 @@ class RepositionCore(ChoiceCore):
 
     def _on_duty(self, index: int) -> Array:
         world = self.simulation.world(index)
-        return world.index.on_duty[: world.known.clock["on_duty"]]
+        return world.indexes.on_duty[: world.known.clock["on_duty"]]
 
 
 class RepositionEnv(ChoiceEnv):
@@ -134,11 +134,11 @@ def _next_courier(
         if is_new_minute:
             assign_earliest_pickup(world, hubs)
         while turn.cursor < clock.on_duty:
-            number = turn.subject = world.index.on_duty[turn.cursor]
+            number = turn.subject = world.indexes.on_duty[turn.cursor]
             turn.cursor += 1
             courier = known.couriers[number]
             is_due = courier.since > asked_at[number] or clock.minute >= asked_at[number] + stay_minutes
-            if courier.stage == IDLE and is_due and find_hubs(known, world.index, courier, hubs):
+            if courier.stage == IDLE and is_due and find_hubs(known, world.indexes, courier, hubs):
                 return
         if is_over(clock):
             turn.subject = NONE
@@ -148,7 +148,7 @@ def _next_courier(
 
 
 @inlined
-def find_hubs(known: Known, index: Index, courier: Record, hubs: Array) -> int:
+def find_hubs(known: Known, index: Indexes, courier: Record, hubs: Array) -> int:
     """Fill `hubs` with the nearest zones to which an idle courier may move, and return how many there are."""
     keys = index.scratch[KEYS]
     for zone in range(len(known.zones)):

@@ -122,7 +122,7 @@ class DaySampler:
         return self._finished(day, usual_promise), some.copy() if len(some) else np.zeros(1, np.int64)
 
     def _finished(self, day: Day, usual_promise: float | None = None) -> Day:
-        """`day` comes with its counts of orders in place of a forecast, and leaves with forecast and promises."""
+        """Fill in the forecast and the promises of a day that has its counts in place of a forecast."""
         city = self.city
         day.forecast[:] = self._forecast(day.forecast, day.weekday)
         if city.promise_model is None or not len(day.orders):
@@ -193,7 +193,7 @@ def _days_of(city: City, split: str) -> tuple[Day, ...]:
 
 
 def _with_target(days: tuple[Day, ...], city: City) -> tuple[Day, ...]:
-    """Where all of a city's orders have one promise and no model made it, it is the target, which may be set."""
+    """Where all orders have one promise and no model made it, it is the target, which may be set."""
     if (
         city.promise_model is not None
         or len(np.unique(np.concatenate([day.orders["promise"] for day in city.days]))) > 1

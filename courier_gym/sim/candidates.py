@@ -1,9 +1,9 @@
 """Finding the few couriers who are best for an order, without asking them all.
 
-The board has a column for each courier on duty, with what `own_trip` needs side by side, so that the processor
-takes several at once. `post` alone writes it, from the courier's plan. A large fleet's columns are sorted into
-blocks of neighbours, each with the box that holds their routes, and a search visits blocks from the most
-promising on, until no other can hold a better courier. It finds just what asking everyone would.
+The board has a column for each courier on duty, with what `own_trip` needs side by side, so that the
+processor takes several at once. `post` alone writes it, from the courier's plan. A large fleet's columns are
+sorted into blocks of neighbours, each with the box that holds their routes. A search visits blocks from the
+most promising on, until no other can hold a better courier, and so finds just what asking everyone would.
 """
 
 import math
@@ -14,7 +14,7 @@ from courier_gym.arrays import Array, Record
 from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.travel import OFF_TABLE, Distances, trip_metres
 from courier_gym.sim.routes import CHEAPEST, Offer, Request, own_trip, quote, request_of, route_start
-from courier_gym.sim.state import IDLE, NEVER, NONE, OFF, ROW_BITS, Index, Known
+from courier_gym.sim.state import IDLE, NEVER, NONE, OFF, ROW_BITS, Indexes, Known
 
 BOARD_LINES, BLOCK_LINES, SCRATCH_LINES = 11, 6, 3
 FREE_AT, X, Y, SPEED, LAST_MINUTE, IS_IDLE, DECLINED, OPEN_RESTAURANT, ROW, PLACE, VEHICLE = range(
@@ -69,7 +69,7 @@ def least_keys(keys: Array, count: int, best: Array) -> int:
 
 
 @inlined
-def add_column(index: Index, courier: int) -> None:
+def add_column(index: Indexes, courier: int) -> None:
     """Make room on the board for a courier who comes on duty."""
     column = index.columns[courier] = index.header.columns
     index.header.columns += 1
@@ -80,7 +80,7 @@ def add_column(index: Index, courier: int) -> None:
 
 
 @subkernel
-def post(known: Known, index: Index, number: int) -> None:
+def post(known: Known, index: Indexes, number: int) -> None:
     """Bring a courier's column up to date."""
     courier, column, board = known.couriers[number], index.columns[number], index.board
     is_open = courier.has_room and courier.stage != OFF
@@ -117,7 +117,7 @@ def _widen(known: Known, courier: Record, box: Array) -> None:
 
 
 @subkernel
-def rebuild_board(known: Known, index: Index) -> None:
+def rebuild_board(known: Known, index: Indexes) -> None:
     """Drop the blank columns and, in a large fleet, put neighbours side by side."""
     header, count, order = index.header, known.clock.on_duty, index.scratch[KEYS]
     header.columns, header.has_blocks = 0, count > _FEW
@@ -131,7 +131,7 @@ def rebuild_board(known: Known, index: Index) -> None:
 
 
 @inlined
-def _sort_by_place(known: Known, index: Index, order: Array) -> None:
+def _sort_by_place(known: Known, index: Indexes, order: Array) -> None:
     """A counting sort of the rows, along strips that run east and west by turns."""
     count, cells, starts = known.clock.on_duty, index.scratch[BEST], index.scratch[BOUNDS]
     west, east, south, north = math.inf, -math.inf, math.inf, -math.inf
@@ -160,7 +160,7 @@ def _sort_by_place(known: Known, index: Index, order: Array) -> None:
 
 
 @subkernel
-def find_candidates(known: Known, index: Index, order: int, found: Array) -> int:
+def find_candidates(known: Known, index: Indexes, order: int, found: Array) -> int:
     """Fill `found` with the couriers of least delay, then least distance, and return how many there are.
 
     Where there is room for two, the last place goes to the nearest idle courier if it has no other.
@@ -204,15 +204,15 @@ def find_candidates(known: Known, index: Index, order: int, found: Array) -> int
 
 
 @inlined
-def candidate_offer(known: Known, index: Index, request: Request, found: Array, place: int) -> Offer:
+def candidate_offer(known: Known, index: Indexes, request: Request, found: Array, place: int) -> Offer:
     """The offer behind `found[place]`, just after `find_candidates`. Its rank spares most of the search."""
     delay = _minutes_of(index.scratch[BEST, place])
     return quote(known, request, known.couriers[found[place]], delay, (CHEAPEST, CHEAPEST))
 
 
 @inlined
-def _rank_own_trips(known: Known, index: Index, request: Request, first: int, last: int) -> tuple[int, int]:
-    """Key each of these columns by the order as a trip of its own. Returns the least, and the nearest idle."""
+def _rank_own_trips(known: Known, index: Indexes, request: Request, first: int, last: int) -> tuple[int, int]:
+    """Key these columns by the order as a trip of its own. Returns the least, and the nearest idle."""
     restaurant = float(known.stops[2 * request.order].restaurant)
     if len(known.distances.by_east):
         return _rank_columns(known.distances, True, index, request, restaurant, first, last)
@@ -223,7 +223,7 @@ def _rank_own_trips(known: Known, index: Index, request: Request, first: int, la
 def _rank_columns(
     distances: Distances,
     by_table: bool,
-    index: Index,
+    index: Indexes,
     request: Request,
     restaurant: float,
     first: int,
@@ -259,7 +259,7 @@ def _rank_columns(
 
 @subkernel
 def _rank_insertions(
-    known: Known, index: Index, request: Request, among: tuple[int, int, int], best: Array, count: int
+    known: Known, index: Indexes, request: Request, among: tuple[int, int, int], best: Array, count: int
 ) -> int:
     """Let couriers into `best` by an insertion. `among` is a range of columns, and their open restaurant."""
     board, (first, last, restaurant) = index.board, among
@@ -285,9 +285,10 @@ def _rank_insertions(
 
 
 @inlined
-def _bound_blocks(known: Known, index: Index, request: Request) -> int:
+def _bound_blocks(known: Known, index: Indexes, request: Request) -> int:
     """Give each block the least key that a courier of it could have, and return how many there are."""
-    count, boxes, distances = (index.header.columns + BLOCK - 1) // BLOCK, index.blocks, known.distances
+    count: int = (index.header.columns + BLOCK - 1) // BLOCK
+    boxes, distances = index.blocks, known.distances
     slack = (
         2.0 * distances.reach if len(distances.by_east) else 0.0
     )  # a point may lie this far from its place
@@ -311,8 +312,8 @@ def _bound_blocks(known: Known, index: Index, request: Request) -> int:
 
 
 @inlined
-def _next_block(index: Index, count: int, worst: int, nearest_idle: int) -> int:
-    """The unvisited block that is likeliest to beat the key `worst`, or else to hold a nearer idle courier."""
+def _next_block(index: Indexes, count: int, worst: int, nearest_idle: int) -> int:
+    """The unvisited block likeliest to beat the key `worst`, or else to hold a nearer idle courier."""
     bounds, least, nearest = index.scratch[BOUNDS], UNRANKED, UNRANKED
     for block in range(count):
         may_be_idle = (bounds[block] != UNRANKED) & (index.blocks[HAS_IDLE, block] == 1.0)

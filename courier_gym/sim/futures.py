@@ -1,4 +1,4 @@
-"""Resuming from a snapshot: the known state is rebuilt from its tables, and all that is hidden is drawn anew."""
+"""Resuming from a snapshot: what is known is rebuilt from its tables, and what is hidden is drawn anew."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -148,7 +148,7 @@ def _stop_of(order: Any, is_pickup: Any) -> Any:
 
 @inlined
 def _restore_order(world: World, row: Array, lateness: Array, segments: Array) -> None:
-    known, index, number, key = world.known, world.index, int(row[Placed.ID]), world.hidden.day.key
+    known, index, number, key = world.known, world.indexes, int(row[Placed.ID]), world.hidden.day.key
     order, truth, now = known.orders[number], world.hidden.orders[number], known.clock.minute
     place_order(known, truth, number, row[Placed.PACE])
     set_ready(known.rules, order, int(row[Placed.READY]))

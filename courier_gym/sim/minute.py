@@ -150,7 +150,7 @@ def _nearest_zone(zones: Array, x: float, y: float) -> int:
 
 @inlined
 def _age(world: World, number: int) -> bool:
-    """An uncollected order is ready early or late, or is given up. Returns whether it can still be collected."""
+    """An uncollected order may be ready early or late, or be given up. Returns whether it is still wanted."""
     known, order, truth = world.known, world.known.orders[number], world.hidden.orders[number]
     now = known.clock.minute
     if min(order.ready, truth.ready) <= now:
@@ -166,7 +166,7 @@ def _age(world: World, number: int) -> bool:
 @inlined
 def age_waiting_orders(world: World) -> None:
     """Those that have a courier age with its route."""
-    known, index, kept = world.known, world.index, 0
+    known, index, kept = world.known, world.indexes, 0
     soonest = known.clock.minute + known.rules.before_pickup
     for number in index.waiting[: index.header.listed]:
         order = known.orders[number]
@@ -201,7 +201,7 @@ def _age_route(world: World, courier: Record) -> None:
 
 @subkernel
 def start_shift(world: World, number: int) -> None:
-    known, index = world.known, world.index
+    known, index = world.known, world.indexes
     courier = known.couriers[number]
     courier.place = locate(known.distances, courier.x, courier.y)
     courier.zone = courier.free_zone = _nearest_zone(known.zones, courier.x, courier.y)
@@ -256,7 +256,7 @@ def replan(world: World, number: int, pace: float) -> None:
     known, hidden = world.known, world.hidden
     courier, truth = known.couriers[number], hidden.couriers[number]
     plan(known, courier, pace)
-    post(known, world.index, number)
+    post(known, world.indexes, number)
     truth.end = courier.due if courier.stage == COLLECTING else truth.end
     truth.change, stop = NEVER, courier.route
     while stop != NONE:
@@ -325,7 +325,7 @@ def _collect(known: Known, courier: Record) -> None:
 
 @inlined
 def _lead_order(known: Known, first: int) -> int:
-    """The order that stands for the next visit: the one of it that is delivered straight after, or its first."""
+    """The order that stands for a visit: the one of it that is delivered straight after, or its first."""
     after = known.stops[visit_end(known, first)].next
     is_own = known.stops[after].restaurant == NONE and known.orders[after // 2].status == ASSIGNED
     return int(after if is_own else first) // 2
@@ -416,7 +416,7 @@ def assign(world: World, number: int, order_number: int, wanted: tuple[int, int]
     if uniform(world.hidden.day.key, DECLINE, (order_number << ROW_BITS) | number) < chance:
         courier.declined = order_number
         clock.declines += 1
-        post(known, world.index, number)
+        post(known, world.indexes, number)
         return
     order.status, order.courier, order.assigned = ASSIGNED, number, clock.minute
     clock.waiting -= 1
@@ -429,7 +429,7 @@ def assign(world: World, number: int, order_number: int, wanted: tuple[int, int]
 @inlined
 def assign_earliest_pickup(world: World, scratch: Array) -> None:
     """Offer each waiting order, oldest first, to its best candidate until one accepts."""
-    known, index, best = world.known, world.index, scratch[:1]
+    known, index, best = world.known, world.indexes, scratch[:1]
     for number in index.waiting[: index.header.listed]:
         while known.orders[number].status == WAITING and find_candidates(known, index, number, best):
             assign(world, best[0], number, (CHEAPEST, CHEAPEST))
@@ -437,7 +437,7 @@ def assign_earliest_pickup(world: World, scratch: Array) -> None:
 
 @inlined
 def way_to_hub(known: Known, courier: Record, zone: Record) -> tuple[float, int]:
-    """The metres and minutes; 0 minutes where the courier is busy, is there, or would arrive after its shift."""
+    """Metres and minutes: 0 minutes where the courier is busy, is there, or would come after its shift."""
     metres = trip_metres(known.distances, courier.vehicle, spot(courier), spot(zone))
     minutes = travel_minutes(metres, courier.speed, known.clock.pace)
     return metres, minutes if courier.stage == IDLE and known.clock.minute + minutes <= courier.off else 0

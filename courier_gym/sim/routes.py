@@ -339,7 +339,7 @@ def _shifted(
 ) -> tuple[Progress, int]:
     """A planned stop after an insertion, and the minutes that it adds: over NEVER where it breaks a rule.
 
-    Each leg to a door has its own pace, so a detour can seem to save time. With stacking, that counts nothing.
+    Each leg to a door has its own pace, so a detour can seem to save time. With stacking, that counts 0.
     """
     stop = known.stops[index]
     drive = leg_to(known, courier, at, stop, known.clock.pace)[1] if is_new_leg else stop.drive

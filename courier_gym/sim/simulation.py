@@ -16,7 +16,7 @@ from courier_gym.scenarios.travel import Distances
 from courier_gym.sim import state
 from courier_gym.sim.candidates import BLOCK, BLOCK_LINES, BOARD_LINES, LANES, SCRATCH_LINES
 from courier_gym.sim.minute import assign_earliest_pickup, is_over, tick
-from courier_gym.sim.state import NEVER, NONE, Hidden, Index, Known, World, world_at
+from courier_gym.sim.state import NEVER, NONE, Hidden, Indexes, Known, World, world_at
 
 MOST_CANDIDATES = 256
 MOST_ORDERS_IN_PLAY = 20_000_000  # over all sub-envs: about 10 GB
@@ -57,7 +57,7 @@ class Simulation:
                 couriers=rows(state.HIDDEN_COURIER, 0),
                 forecasts=rows(float, QUARTERS, zones),
             ),
-            Index(
+            Indexes(
                 header=rows(state.INDEX_HEADER),
                 waiting=rows(np.int64, 0),
                 on_duty=rows(np.int64, 0),
@@ -246,7 +246,7 @@ def _joined_distances(cities: Sequence[City]) -> Distances:
     """The cities' tables, end to end. The rules say where each begins."""
     if (trips := sum(city.map.travel.table.size for city in cities)) > MOST_TRIPS_IN_PLAY:
         raise CourierGymError(
-            f"the travel tables have {trips:,} entries, over the limit of {MOST_TRIPS_IN_PLAY:,}: use fewer cities."
+            f"{trips:,} entries of travel tables pass the limit of {MOST_TRIPS_IN_PLAY:,}: use fewer cities."
         )
     each = [city.map.travel.distances for city in cities]
     if len(each) == 1:

@@ -19,7 +19,7 @@ from courier_gym.sim.columns import ShiftColumn as Shift
 from courier_gym.sim.columns import StopColumn as Stop
 from courier_gym.sim.columns import ZoneColumn as Zone
 from courier_gym.sim.routes import last_pickup, request_of
-from courier_gym.sim.state import DELIVERED, IDLE, NONE, WAITING, Index, Known, World, world_at
+from courier_gym.sim.state import DELIVERED, IDLE, NONE, WAITING, Indexes, Known, World, world_at
 
 RECENT_ORDERS = (
     100  # that `placed` lists even if they have ended: a city without history draws new ones like them
@@ -73,11 +73,11 @@ def take_snapshot(worlds: World, day: int, found: Array, sizes: Sizes | None = N
 @fixed_kernel
 def _sizes(worlds: World, day: int) -> Sizes:
     world = world_at(worlds, day)
-    return table_sizes(world.known, world.index)
+    return table_sizes(world.known, world.indexes)
 
 
 @inlined
-def table_sizes(known: Known, index: Index) -> Sizes:
+def table_sizes(known: Known, index: Indexes) -> Sizes:
     clock, stops = known.clock, 0
     for number in index.on_duty[: clock.on_duty]:
         stops += known.couriers[number].stop_count
@@ -195,7 +195,7 @@ def _put_route(rows: Array, known: Known, number: int) -> int:
 
 @inlined
 def _put_waiting(
-    orders: Array, pairs: Array, insertions: Array, known: Known, index: Index, found: Array
+    orders: Array, pairs: Array, insertions: Array, known: Known, index: Indexes, found: Array
 ) -> int:
     """Returns the number of pairs."""
     order_count = pair_count = 0
@@ -238,7 +238,7 @@ def _put_order(row: Array, known: Known, number: int) -> None:
 
 
 @inlined
-def _put_placed(rows: Array, known: Known, index: Index) -> int:
+def _put_placed(rows: Array, known: Known, index: Indexes) -> int:
     header, orders, count = index.header, known.orders, 0
     recent = max(known.clock.placed - RECENT_ORDERS, 0)
     while header.oldest_open < recent and orders[header.oldest_open].status >= DELIVERED:

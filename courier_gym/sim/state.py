@@ -1,7 +1,7 @@
 """The state of a day in three parts: what a dispatcher knows, what is still hidden, and indexes.
 
-Times are minutes of the day, and positions metres. A function that is given only `Known` and `Index` cannot see
-the future, so plans, offers and observations take those two, and only the passing of time takes the `World`.
+Times are minutes of the day, and positions metres. A function that is given only `Known` and `Indexes` cannot
+see the future. Plans, offers and observations take those two, and only `minute` takes the whole `World`.
 """
 
 from typing import NamedTuple
@@ -110,7 +110,7 @@ ORDER_STATE = np.dtype(
         ("minutes", i8),  # avoidable minutes: an estimate until it ends
         ("broken", i8),  # whether the promise is, likewise
         ("courier", i8),
-        ("bundle", i8),  # one order of those that were collected with it; in a bundle, the first delivered
+        ("bundle", i8),  # one of the orders collected with it; without stacking, the first delivered
         ("assigned", i8),
         ("pickup", i8),
         ("dropoff", i8),
@@ -266,7 +266,7 @@ INDEX_HEADER = np.dtype(
 )
 
 
-class Index(NamedTuple):
+class Indexes(NamedTuple):
     """What makes searches quick. All of it follows from `Known`, as resuming from a snapshot shows."""
 
     header: Record  # of INDEX_HEADER
@@ -283,7 +283,7 @@ class World(NamedTuple):
 
     known: Known
     hidden: Hidden
-    index: Index
+    indexes: Indexes
 
 
 @pasted
@@ -307,7 +307,7 @@ def world_at(worlds: World, day: int) -> World:
             known.legs[day],
         ),
         Hidden(hidden.day[day], hidden.orders[day], hidden.couriers[day], hidden.forecasts[day]),
-        Index(
+        Indexes(
             index.header[day],
             index.waiting[day],
             index.on_duty[day],

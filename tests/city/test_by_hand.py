@@ -29,6 +29,10 @@ MEASURES = {
     "ready_to_pickup": (2 + 0 + 16) / 3,
     "ready_to_door": (16 + 23 + 28) / 3,
     "orders_per_bundle": 3 / 2,
+    "ride_minutes": (14 + 23 + 12) / 3,
+    "extra_ride_minutes": (23 - 19) / 3,  # o2 rides past o1
+    "long_rides": 0,
+    "orders_per_wave": 3 / 2,
     "utilisation": ((3 + 10 + 5 + 3 * 4) / 120 + (15 + 8 + 2 * 4) / 60) / 2,
     "empty_km": 0.3 + 1.5,
     "pay": 30 + 15,  # both earn less than their guarantee

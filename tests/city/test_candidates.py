@@ -56,7 +56,7 @@ class Slow:
         return max(order["READY"], order["PLACED"] + self.before)
 
     def timed(self, courier, activity, route, new=None):
-        """For each stop: its time, the load after it, the metres to it, whether a break follows, and when one is due."""
+        """Each stop's time, load, metres, whether a break follows it, and when one is due."""
         stage, point, due = activity["STAGE"], (activity["X"], activity["Y"]), activity["BREAK_DUE"]
         load = sum(not stop.is_pickup for stop in route) - sum(stop.is_pickup for stop in route)
         leave = self.now if stage == 0 else activity["DUE"]
@@ -203,7 +203,7 @@ def test_awkward_towns(switches, count, stacking):
     ("scenario", "stacking"), [("shortage", False), ("shortage", True), ("river", False)]
 )
 def test_a_fleet_so_large_that_it_is_searched_in_blocks(scenario, stacking):
-    scale = {"fleet_scale": 8, "demand_scale": 9, "stacking": stacking}
+    scale = {"fleet_scale": 8, "demand_scale": 16, "stacking": stacking}
     game = Game(FLEET, "earliest-pickup", scenario=scenario, candidates=4, **scale)
     seen = assert_slow_search_agrees(game, 4, every=60 if scenario == "shortage" else 125, orders=2)
     assert seen["joins"] > 0

@@ -158,7 +158,9 @@ def test_the_spreads_and_the_rain_of_generated_days():
 
 def test_consecutive_seeds_replay_each_day_of_their_split_once():
     env = day("tiny")
-    days = tuple(dataclasses.replace(env.core.samplers[0].sample(key, 0), name=f"day {key}") for key in range(5))
+    days = tuple(
+        dataclasses.replace(env.core.samplers[0].sample(key, 0), name=f"day {key}") for key in range(5)
+    )
     city = dataclasses.replace(env.core.city, days=days, test_days=2)
 
     def names(split, count):
