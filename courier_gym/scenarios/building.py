@@ -135,7 +135,7 @@ def make_city(
     if (matrix is None) != (places is None):
         raise CourierGymError("a matrix of metres or minutes and its places go together: give both.")
 
-    tables = _Tables(restaurants, orders, couriers, places)
+    tables = _CityTables(restaurants, orders, couriers, places)
     points, restaurant_ids = tables.positions(tables.restaurants), tables.restaurants.ids("restaurant")
     shifts, vehicles = _shifts(tables, points, needs_speed=minutes is None)
     if demand is None:
@@ -173,7 +173,7 @@ def make_city(
     return city
 
 
-class _Columns:
+class _UserTable:
     """One of the user's tables. Each error names the table, the line and the cause."""
 
     def __init__(self, source: Any, kind: str) -> None:
@@ -266,11 +266,11 @@ def _as_source(source: Any, kind: str) -> Any:
     return frame
 
 
-class _Tables:
+class _CityTables:
     """The tables of one city, which share their places and their way to give a position."""
 
     def __init__(self, restaurants: Any, orders: Any, couriers: Any, places: Any) -> None:
-        self.all: list[_Columns] = []
+        self.all: list[_UserTable] = []
         self.restaurants, self.couriers = (
             self.read(restaurants, "restaurants"),
             self.read(couriers, "couriers"),
@@ -286,11 +286,11 @@ class _Tables:
             self.places, self.place_ids = self.positions(first), first.ids("place")
             first.refuse(pd.DataFrame(self.places).duplicated().to_numpy(), "another place has this position")
 
-    def read(self, source: Any, kind: str) -> _Columns:
-        self.all.append(_Columns(source, kind))
+    def read(self, source: Any, kind: str) -> _UserTable:
+        self.all.append(_UserTable(source, kind))
         return self.all[-1]
 
-    def positions(self, table: _Columns) -> Array:
+    def positions(self, table: _UserTable) -> Array:
         if len(self.places) and table.find("place"):
             return np.asarray(self.places[table.rows_in("place", self.place_ids, "the places")])
         if self.origin is None:
@@ -309,11 +309,11 @@ class _Tables:
         ]
 
     @staticmethod
-    def _degrees(table: _Columns) -> Array:
+    def _degrees(table: _UserTable) -> Array:
         return np.column_stack([table.numbers("lat", -90, 90), table.numbers("lon", -180, 180)])
 
 
-def _shifts(tables: _Tables, restaurants: Array, needs_speed: bool) -> tuple[Array, tuple[str, ...]]:
+def _shifts(tables: _CityTables, restaurants: Array, needs_speed: bool) -> tuple[Array, tuple[str, ...]]:
     """Couriers without a position start at the restaurants, in turn."""
     table = tables.couriers
     shifts = np.zeros(len(table), SHIFT)
@@ -339,7 +339,7 @@ def _shifts(tables: _Tables, restaurants: Array, needs_speed: bool) -> tuple[Arr
     return shifts, tuple(map(str, names))
 
 
-def _orders(tables: _Tables, restaurant_ids: Array, examples: bool = False) -> Array:
+def _orders(tables: _CityTables, restaurant_ids: Array, examples: bool = False) -> Array:
     """In the table's order. Examples that have `prep` need no `placed`."""
     table = tables.orders
     assert table is not None
@@ -364,7 +364,12 @@ def _orders(tables: _Tables, restaurant_ids: Array, examples: bool = False) -> A
 
 
 def _with_days(
-    city: City, tables: _Tables, orders: Array, shifts: Array, test_days: int | None, settings: dict[str, Any]
+    city: City,
+    tables: _CityTables,
+    orders: Array,
+    shifts: Array,
+    test_days: int | None,
+    settings: dict[str, Any],
 ) -> City:
     """Each day's forecast comes from the days before it, and the city's from the training days."""
     table, couriers = tables.orders, tables.couriers
@@ -420,7 +425,7 @@ def _with_days(
     )
 
 
-def _day_labels(table: _Columns) -> tuple[Array, Array | None]:
+def _day_labels(table: _UserTable) -> tuple[Array, Array | None]:
     """The days, oldest first, and their weekdays where they are dates."""
     if not table.find("day"):
         return np.array([""]), None
@@ -435,7 +440,7 @@ def _day_labels(table: _Columns) -> tuple[Array, Array | None]:
     return labels.to_numpy(str)[dates.argsort()], dates.sort_values().day_of_week.to_numpy()
 
 
-def _rates(demand: Any, restaurant_ids: Array, tables: _Tables) -> Array:
+def _rates(demand: Any, restaurant_ids: Array, tables: _CityTables) -> Array:
     """(QUARTERS, restaurants) mean orders, or (QUARTERS, 1) for the whole city."""
     is_list = isinstance(demand, list | tuple | np.ndarray | pd.Series)
     if is_list and all(isinstance(cell, int | float | np.number) for cell in demand):
@@ -461,7 +466,7 @@ def _rates(demand: Any, restaurant_ids: Array, tables: _Tables) -> Array:
 
 
 def _typical_orders(
-    tables: _Tables, points: Array, ids: Array, rates: Array, trip_metres: Any, prep_minutes: Any
+    tables: _CityTables, points: Array, ids: Array, rates: Array, trip_metres: Any, prep_minutes: Any
 ) -> tuple[Array, Array]:
     """The orders that generated days copy, and the rates of each restaurant."""
     rng, totals = np.random.default_rng(0), rates.sum(axis=0)
@@ -514,7 +519,7 @@ def _with_demand(
     return dataclasses.replace(city, demand_model=model)
 
 
-def _road_travel(roads: Any, tables: _Tables, points: Array, vehicles: tuple[str, ...]) -> Travel:
+def _road_travel(roads: Any, tables: _CityTables, points: Array, vehicles: tuple[str, ...]) -> Travel:
     if tables.origin is None:
         raise CourierGymError("roads need positions as lat and lon, and these tables have x and y.")
     wrong = ~np.isin(tables.couriers.vehicles(), VEHICLES)
@@ -525,7 +530,7 @@ def _road_travel(roads: Any, tables: _Tables, points: Array, vehicles: tuple[str
 
 
 def _matrix_travel(
-    source: Any, unit: str, tables: _Tables, shifts: Array, vehicles: tuple[str, ...]
+    source: Any, unit: str, tables: _CityTables, shifts: Array, vehicles: tuple[str, ...]
 ) -> Travel:
     matrices = _matrices(source, unit, tables)
     table = np.empty((len(vehicles), len(tables.places), len(tables.places)), np.float32)
@@ -556,7 +561,7 @@ def _matrix_travel(
     )
 
 
-def _matrices(source: Any, unit: str, tables: _Tables) -> dict[str, Array]:
+def _matrices(source: Any, unit: str, tables: _CityTables) -> dict[str, Array]:
     """Each vehicle's (from, to) values, NaN where there is none. One for all vehicles has the name ""."""
     ids = tables.place_ids
     if isinstance(source, Mapping) and "from" not in source:
