@@ -1,42 +1,151 @@
 """One moment of a city, as a picture or as text."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from courier_gym.arrays import Array
-from courier_gym.render.city_scene import COURIER_KINDS, ORDER_KINDS, Scene, scene_of
 from courier_gym.render.sketch import font
 from courier_gym.render.sprites import Sprite, lettering, marker
 from courier_gym.scenarios.city import CityMap
+from courier_gym.scenarios.day import positions_of
 from courier_gym.scenarios.streets import VEHICLES
+from courier_gym.scenarios.travel import Travel
 from courier_gym.sim.simulation import Simulation
+from courier_gym.sim.state import CANCELLED, COLLECTED, DELIVERED, DELIVERING, FETCHING, MOVING, NONE, Known
 
+COURIER_KINDS = ("idle", "moving to a zone", "fetching", "delivering", "on a break")
+_KIND_OF_STAGE = np.array([0, 1, 2, 2, 3, 4])
+ORDER_KINDS = ("under 15 min old", "15 to 30 min", "over 30 min")
+_AGE_LIMITS = (15, 31)
 HEAT_STEPS = 2.0 ** np.arange(-1, 7)  # orders an hour on a square km; one scale for every city
 _CELLS = 132
 _MARGIN_METRES = 2200  # about one delivery
 _BLUR_METRES = 450
 _COLUMNS, _ROWS = 56, 28  # a character is about twice as tall as wide
 _HEAT_MARKS, _COURIER_MARKS, _ORDER_MARKS = " .:", "imfdb", "+*#"
-_RESTAURANT, _STREET, _BRIDGE, _WATER = "#8791b3", "#9aa4bd50", "#9aa4bd", "#14456ee6"
+_RESTAURANT, _STREET, _BRIDGE, _WATER = "#8791b3", "#9aa4bd68", "#9aa4bd", "#14456ee6"
 _SHARPNESS = 3  # streets are drawn this much larger, and shrunk
 _CROWDED = 400  # couriers on duty, from which markers shrink and routes are left out
 _INSET = 8  # pixels between the picture's edge and a marker's centre
-_DOT_GAP, _FAN = 6, 6  # pixels between a route's dots, and from a restaurant to its orders
+_FAN = 6  # pixels from a restaurant to its orders
 _GOLDEN_ANGLE = 2.39996
 SIDE, WIDTH = 544, 800  # the map is a square, and as high as the picture
 NIGHT, QUIET = "#0e1322", "#9aa4bd"
 _PANEL, _BRIGHT, _RAIN = "#1a2136", "#f2f5fb", "#6cc4ff"
 _COURIER_COLOURS = ("#f2f5fb", "#c9a2ff", "#4db5ff", "#3ddc97", "#7b8499")
 ROUTE_COLOURS = tuple(f"{colour}a0" for colour in _COURIER_COLOURS)
+_STOPS = (("pickup to come", _COURIER_COLOURS[2]), ("drop-off to come", _COURIER_COLOURS[3]))
+_LATER_LEG = "#f2f5fb50"
 _ORDER_COLOURS = ("#ffe066", "#ff9a3c", "#ff4059")
 _HEAT = (NIGHT, "#161d3a", "#202650", "#2e2c65", "#413075", "#58337f", "#713683", "#8c3a82", "#a8407d")
 HEAT_COLOURS = np.array([ImageColor.getrgb(colour) for colour in _HEAT], np.uint8)
 
 _LEFT, _RIGHT, _LINE = SIDE + 20, WIDTH - 20, 21
 _TALLY_TOP, _COURIERS_TOP, _ORDERS_TOP, _HEAT_TOP = 156, 236, 376, 474
+
+
+class Legs(NamedTuple):
+    """Trips as straight pieces, in the order in which they are driven."""
+
+    pieces: Array  # (pieces, 2, 2) metres
+    trips: Array  # (pieces,) the row of each one's trip
+
+
+class Scene(NamedTuple):
+    """What a picture shows. It holds only what is known at the current minute."""
+
+    title: str
+    map: CityMap
+    clock: str
+    rain: float
+    forecast: Array  # (zones,) orders in this quarter-hour
+    couriers: Array  # (on duty, 2) metres
+    under_way: Legs  # what is left of each one's leg
+    courier_kinds: Array  # rows of COURIER_KINDS
+    stops: Array  # (stops, 2) of stacked routes
+    is_dropoff: Array  # (stops,)
+    later: Legs  # to each stop, from the one before
+    stacking: bool
+    orders: Array  # (uncollected, 2) the restaurants
+    order_ids: Array
+    order_kinds: Array  # rows of ORDER_KINDS
+    avoidable_minutes: float  # of the orders that have ended
+    tally: dict[str, str]
+
+
+def scene_of(simulation: Simulation, index: int) -> Scene:
+    (known, _, indexes), city = simulation.world(index), simulation.city(index)
+    minute = int(known.clock["minute"])
+    couriers = known.couriers.take(indexes.on_duty[: known.clock["on_duty"]])
+    placed = known.orders[: known.clock["placed"]]
+    status = np.where(placed["earlier"], COLLECTED, placed["status"])  # in no count
+    ids, ended = np.flatnonzero(status < COLLECTED), status >= DELIVERED
+    ended_count = max(np.count_nonzero(ended), 1)
+    return Scene(
+        city.name,
+        city.map,
+        f"{minute // 60 % 24:02}:{minute % 60:02}",
+        float(known.clock["rain"]),
+        known.zones["forecast"].copy(),
+        *_legs_under_way(city.map.travel, couriers, known),
+        _KIND_OF_STAGE[couriers["stage"]],
+        *_later_stops(city.map.travel, couriers, known),
+        city.rules.stacking,
+        city.map.restaurants[known.stops["restaurant"][2 * ids]],
+        ids,
+        np.digitize(minute - placed["placed"][ids], _AGE_LIMITS),
+        placed["minutes"][ended].sum() / ended_count,
+        {
+            "delivered": f"{np.count_nonzero(status == DELIVERED):,}",
+            "lost or cancelled": f"{np.count_nonzero(status >= CANCELLED):,}",
+            "promises kept": f"{1 - placed['broken'][ended].sum() / ended_count:.0%}",
+        },
+    )
+
+
+def _legs_under_way(travel: Travel, couriers: Array, known: Known) -> tuple[Array, Legs]:
+    """Each courier's position and the rest of its leg, by expected times: the true ones are hidden."""
+    arrival = couriers["due"] - known.rules["before_dropoff"] * (couriers["stage"] == DELIVERING)
+    done = (known.clock["minute"] - couriers["since"]) / np.maximum(arrival - couriers["since"], 1)
+    done = np.where(np.isin(couriers["stage"], (MOVING, FETCHING, DELIVERING)), done.clip(0, 1), 1)
+    starts = np.column_stack([couriers["from_x"], couriers["from_y"]])
+    return _legs(travel, starts, positions_of(couriers), couriers["vehicle"], done)
+
+
+def _later_stops(travel: Travel, couriers: Array, known: Known) -> tuple[Array, Array, Legs]:
+    """With stacking: the stops of all routes, which are drop-offs, and the legs that are yet to start."""
+    stops, after, owners = [], [], []
+    for row, stop in enumerate(couriers["route"].tolist() if known.rules["stacking"] else ()):
+        before = NONE
+        while stop != NONE:
+            stops.append(stop)
+            after.append(before)
+            owners.append(row)
+            before, stop = stop, int(known.stops["next"][stop])
+    listed, earlier, own = np.array(stops, int), np.array(after, int), couriers[np.array(owners, int)]
+    ends = positions_of(known.stops[listed])
+    starts = np.where((earlier == NONE)[:, None], positions_of(own), positions_of(known.stops[earlier]))
+    return ends, listed % 2 == 1, _legs(travel, starts, ends, own["vehicle"], np.zeros(len(ends)))[1]
+
+
+def _legs(travel: Travel, starts: Array, ends: Array, vehicles: Array, done: Array) -> tuple[Array, Legs]:
+    """Where each trip is when the share `done` of it has passed, and what is left of it."""
+    points = (1 - done[:, None]) * starts + done[:, None] * ends
+    moving = np.flatnonzero((points != ends).any(axis=1))
+    if travel.streets is None or not len(moving):
+        return points, Legs(np.stack([points[moving], ends[moving]], axis=1), moving)
+    pieces = []
+    for row in moving.tolist():
+        corners = travel.path(starts[row], ends[row], vehicles[row])
+        so_far = np.append(0, np.hypot(*np.diff(corners, axis=0).T).cumsum())
+        metres = done[row] * so_far[-1]
+        points[row] = [np.interp(metres, so_far, axis) for axis in corners.T]
+        ahead = np.vstack([points[row], corners[so_far > metres]])
+        pieces.append(np.stack([ahead[:-1], ahead[1:]], axis=1))
+    return points, Legs(np.concatenate(pieces), moving.repeat([len(own) for own in pieces]))
 
 
 class Ground:
@@ -48,6 +157,7 @@ class Ground:
         self.metres = span + 2 * max(_MARGIN_METRES, 0.15 * span)
         self._centre = (low + high) / 2
         travel = city_map.travel
+        self.dot_gap = 6 if travel.streets is None else 4  # pixels; closer where routes turn corners
         if travel.streets is not None:  # a town smaller than that fills the picture
             low, high = np.quantile(travel.places, [0.005, 0.995], axis=0)
             if (needed := 1.15 * float((high - low).max()) + 200) < self.metres and _all_placed(city_map):
@@ -139,12 +249,13 @@ def _legend(marks: str, names: tuple[str, ...], kinds: Array) -> str:
 def picture(scene: Scene) -> Array:
     pixels = _backdrop(scene.map, scene.forecast.tobytes()).copy()
     ground = ground_of(scene.map)
-    couriers, goals, orders = (ground.unit(at) * SIDE for at in (scene.couriers, scene.goals, scene.orders))
+    couriers, orders = ground.unit(scene.couriers) * SIDE, ground.unit(scene.orders) * SIDE
     size = 1.0 if len(couriers) < _CROWDED else 0.6 if len(couriers) < 4 * _CROWDED else 0.3
-    for kind in range(len(COURIER_KINDS) if size == 1 else 0):
-        travelling = (scene.courier_kinds == kind) & (abs(goals - couriers).max(axis=1) > _DOT_GAP)
-        dots = _dots(_pinned(couriers[travelling]), _pinned(goals[travelling]))
-        marker(ROUTE_COLOURS[kind], 0.9).draw(pixels, _pinned(dots))
+    if size == 1:
+        _draw_routes(pixels, scene, ground)
+        if scene.stacking:
+            size = 1.0 if len(couriers) + len(scene.stops) < _CROWDED else 0.7
+            _draw_stops(pixels, scene, ground, size)
     for kind in range(len(COURIER_KINDS)):
         courier_marker(kind, size).draw(pixels, _pinned(couriers[scene.courier_kinds == kind]))
     # A restaurant's orders stand around it, each in a place of its own.
@@ -178,7 +289,7 @@ def _backdrop(city_map: CityMap, forecast: bytes) -> Array:
 
 @functools.lru_cache(4)
 def _street_layer(city_map: CityMap) -> tuple[Array, Array]:
-    """The river and the streets that the city's vehicles use: their ink, and the share of the heat that shows."""
+    """The river and the streets in use: their ink, and the share of the heat that shows through."""
     ground, travel, side = ground_of(city_map), city_map.travel, _SHARPNESS * SIDE
     assert travel.streets is not None
     image = Image.new("RGBA", (side, side))
@@ -205,11 +316,36 @@ def _draw_scale(pixels: Array, metres: float) -> None:
     lettering(f"{km} km", QUIET, 12).draw(pixels, (right + 6, SIDE - 17))
 
 
-def _dots(starts: Array, ends: Array) -> Array:
-    """Counted back from each end, so that the dots stand still while a courier eats them up."""
-    lengths = np.hypot(*(starts - ends).T)
-    routes, steps = (np.arange(0, SIDE * 1.5, _DOT_GAP) < lengths[:, None]).nonzero()
-    return np.asarray(ends[routes] + (starts - ends)[routes] * (steps * _DOT_GAP / lengths[routes])[:, None])
+def _draw_routes(pixels: Array, scene: Scene, ground: Ground) -> None:
+    """Dots along each leg under way, and fainter ones along the later legs of stacked routes."""
+    if scene.stacking:
+        marker(_LATER_LEG, 0.7).draw(pixels, _dots(scene.later, ground)[0])
+    dots, trips = _dots(scene.under_way, ground)
+    for kind, colour in enumerate(ROUTE_COLOURS):
+        marker(colour, 0.9).draw(pixels, dots[scene.courier_kinds[trips] == kind])
+
+
+def _draw_stops(pixels: Array, scene: Scene, ground: Ground, size: float) -> None:
+    """With their legend, in the map's corner."""
+    for dropoff, (name, colour) in enumerate(_STOPS):
+        spots = _pinned(ground.unit(scene.stops[scene.is_dropoff == dropoff]) * SIDE)
+        marker(NIGHT, 2 * size, colour).draw(pixels, spots)
+        marker(NIGHT, 2, colour).draw(pixels, (18, 18 + 16 * dropoff))
+        lettering(name, QUIET, 12).draw(pixels, (28, 18 + 16 * dropoff))
+
+
+def _dots(legs: Legs, ground: Ground) -> tuple[Array, Array]:
+    """Pixels, and their trips. Counted back from each end, they stand still as a courier eats them up."""
+    starts, ends = np.clip(ground.unit(legs.pieces[::-1]) * SIDE, _INSET, SIDE - 1 - _INSET).swapaxes(0, 1)
+    trips, lengths = legs.trips[::-1], np.hypot(*(starts - ends).T)
+    before = lengths.cumsum() - lengths
+    left = before - before[np.searchsorted(-trips, -trips)]  # from each piece's end to its trip's
+    first, last = (np.ceil(far / ground.dot_gap).astype(np.int64) for far in (left, left + lengths))
+    rows = np.arange(len(trips)).repeat(last - first)
+    shares = (
+        (first[rows] + np.arange(len(rows)) - rows.searchsorted(rows)) * ground.dot_gap - left[rows]
+    ) / lengths[rows]
+    return _pinned(ends[rows] + (starts - ends)[rows] * shares[:, None]), trips[rows]
 
 
 def _pinned(spots: Array) -> Array:

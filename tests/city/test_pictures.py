@@ -2,13 +2,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from city_views import COURIERS, DISPATCH, FLEET, Game
+from matplotlib.path import Path
 from PIL import Image, ImageSequence
 from towns import write_town
 
 from courier_gym.cli.main import main
 from courier_gym.envs.catalog import ENVS
-from courier_gym.render.city import SIDE, ground_of
-from courier_gym.render.city_scene import scene_of
+from courier_gym.render.city import SIDE, ground_of, scene_of
 from courier_gym.render.film import MOST_FRAMES, Film
 
 
@@ -22,6 +22,35 @@ def test_couriers_are_drawn_along_their_trips(town):
     assert (scene.clock, scene.courier_kinds.tolist(), scene.order_ids.tolist()) == ("10:17", [3, 2, 0], [2])
     column, row = (ground_of(scene.map).unit(scene.couriers[0]) * SIDE).round().astype(int)
     assert game.env.render()[row, column].tolist() == [0x3D, 0xDC, 0x97]
+
+
+def test_a_stacked_route_shows_its_stops(town):
+    # The only courier gets all three orders, from both restaurants, before its first pickup.
+    scenario = write_town(town, couriers=with_an_idler()[::2])
+    game = Game(FLEET, "earliest-pickup", scenario=scenario, stacking=True, render_mode="rgb_array").until(
+        606
+    )
+    scene = scene_of(game.env.core.simulation, 0)
+    assert sorted(scene.stops[~scene.is_dropoff].tolist()) == [[0, 0], [0, 0], [2000, 0]]
+    assert sorted(scene.stops[scene.is_dropoff].tolist()) == [[0, 1000], [0, 1500], [2000, -800]]
+    assert (scene.later.pieces[1:, 0] == scene.later.pieces[:-1, 1]).all()
+    column, row = (ground_of(scene.map).unit(np.array([2000, -800])) * SIDE).round().astype(int)
+    red, green, _ = game.env.render()[row, column + 3].tolist()
+    assert green > 2 * red
+
+
+def test_couriers_cross_the_river_only_on_bridges():
+    game, crossing = Game(FLEET, "earliest-pickup", scenario="river", render_mode="ansi"), 0
+    streets = game.env.map.travel.streets
+    water, bridges = Path(streets.water), streets.lines()[streets.doorless].mean(axis=1)
+    for minute in range(720, 780, 3):
+        scene = scene_of(game.until(minute).env.core.simulation, 0)
+        points = np.concatenate([scene.couriers, scene.under_way.pieces.mean(axis=1)])
+        wet = points[water.contains_points(points)]
+        assert (np.linalg.norm(wet[:, None] - bridges, axis=2).min(axis=1) < 150).all()
+        crossing += len(wet)
+    assert crossing > 20
+    assert game.env.render().count("~") > 30
 
 
 def with_an_idler():
