@@ -110,7 +110,11 @@ def resume(
 
 @fixed_kernel
 def _restore(worlds: World, day: int, tables: Tables, lateness: Array, segments: Array) -> None:
-    world = world_at(worlds, day)
+    _restore_day(world_at(worlds, day), tables, lateness, segments)
+
+
+@inlined
+def _restore_day(world: World, tables: Tables, lateness: Array, segments: Array) -> None:
     known, clock = world.known, world.known.clock
     clock.minute = clock.began = int(tables.clock[Clock.MINUTE])
     clock.placed, clock.started = int(tables.day[Today.ORDERS]), int(tables.day[Today.SHIFTS])

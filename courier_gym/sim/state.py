@@ -288,7 +288,7 @@ class World(NamedTuple):
 
 @pasted
 def world_at(worlds: World, day: int) -> World:
-    """One of the days."""
+    """One of the days. Write to its arrays in a subkernel: where it is pasted, Numba drops such writes."""
     known, hidden, index = worlds
     rules = known.rules[known.clock[day]["city"]]
     places = known.distances.by_east[rules["first_place"] : rules["first_place"] + rules["place_count"]]

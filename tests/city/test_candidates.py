@@ -177,7 +177,7 @@ def assert_slow_search_agrees(game, count, every, orders=3):
     for turn in game.turns():
         if turn.minute % every == 0 and len(turn.obs["orders"]):
             slow = Slow(game.env, turn.obs)
-            for waiting in slow.tables["orders"][-orders:]:
+            for waiting in slow.tables["orders"][:: 1 + len(turn.obs["orders"]) // orders]:
                 expected = slow.candidates(waiting, count)
                 assert slow.listed(waiting) == [pytest.approx(offer) for offer in expected]
                 seen.update(
