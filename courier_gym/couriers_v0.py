@@ -131,7 +131,7 @@ class CouriersEnv(EnvAdapter, pettingzoo.ParallelEnv, CityRecords):  # type: ign
     @exclusive
     def state(self) -> Array:
         """The city's features, then a row for each zone and for each courier, for a centralised critic."""
-        state: Array = self.started_core().state()
+        state: Array = self._started_core().state()
         return state
 
     def metrics(self) -> dict[str, float]:
@@ -146,9 +146,9 @@ class CouriersEnv(EnvAdapter, pettingzoo.ParallelEnv, CityRecords):  # type: ign
         """Close the window, if there is one."""
         self._played.close()
 
-    def started_core(self) -> Any:
+    def _started_core(self) -> Any:
         """The core, or an error before the first reset."""
-        return self._joint.started_core()
+        return self._joint._started_core()
 
     def _as_row(self, actions: Mapping[str, Any]) -> Array:
         if not isinstance(actions, Mapping):

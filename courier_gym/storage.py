@@ -122,9 +122,9 @@ def check_outputs(
 
 
 @contextlib.contextmanager
-def whole_file(path: str | Path, kind: FileKind | None = None) -> Iterator[Path]:
+def whole_file(path: str | Path, kind: FileKind) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds. The block should only write."""
-    with _replacing(Path(path), kind or FileKind("", lambda path: True)) as new:
+    with _replacing(Path(path), kind) as new:
         yield new
 
 

@@ -163,6 +163,26 @@ def test_the_sb3_env_answers_as_a_dummy_vec_env(env_id, settings):
         ours.set_attr("scenario", "storm")  # on single envs it would do nothing, without a word
 
 
+@pytest.mark.torch
+def test_sb3_gives_each_sub_env_its_own_snapshot():
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    env = gym.make(DISPATCH, scenario="tiny")
+    env.reset(seed=0)
+    options = [{}, {"snapshot": env.unwrapped.snapshot()}, {}]
+    theirs = DummyVecEnv([lambda: gym.make(DISPATCH, scenario="tiny")] * 3)
+    pair = Pair(courier_gym.make_sb3_vec(DISPATCH, 3, scenario="tiny"), theirs)
+    pair.same(lambda envs: (envs.seed(1), envs.set_options(options), envs.reset(), envs.step(ACTIONS[0])))
+
+
+def test_a_parameter_on_which_a_list_of_cities_differs_is_no_reset_option():
+    cities = ["tiny", "storm"]
+    env = gym.make(DISPATCH, scenario=cities)
+    differing = gym.make(DISPATCH, scenario="tiny").unwrapped.parameters().keys() - env.unwrapped.parameters()
+    with pytest.raises(CourierGymError, match="fixed when the env is made"):
+        env.reset(options={min(differing): 1})
+
+
 def new_envs():
     lunch = {"scenario": "lunch-and-dinner"}
     return gym.make(ENV, **lunch), gym.make_vec(ENV, 2, **lunch), couriers_v0.parallel_env(scenario="tiny")

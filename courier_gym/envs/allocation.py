@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from courier_gym.arrays import Array
-from courier_gym.envs.core import Core, Step
+from courier_gym.envs.core import DiscreteCore, Step
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.scenarios.loading import load_scenario
@@ -14,7 +14,7 @@ from courier_gym.scenarios.zones import ZoneScenario, zone_scenario
 from courier_gym.sim import zones as shift
 
 
-class AllocationCore(Core):
+class AllocationCore(DiscreteCore):
     public = ("scenario", "rules", "travel", "waiting_costs", "has_clock", "day_count")
 
     def __init__(

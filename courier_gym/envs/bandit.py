@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from courier_gym.arrays import Array
-from courier_gym.envs.core import Core, Step
+from courier_gym.envs.core import DiscreteCore, Step
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.errors import CourierGymError, unknown
@@ -17,7 +17,7 @@ from courier_gym.sim import bandit as passes
 MOST_DEALT = 500_000_000  # points times envs
 
 
-class Bandit(Core):
+class Bandit(DiscreteCore):
     public = ("class_names", "feature_names", "feature_ranges", "column_ranges", "class_means", "pass_length")
 
     def __init__(

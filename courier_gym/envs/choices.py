@@ -9,8 +9,8 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from courier_gym.arrays import Array, Record
-from courier_gym.envs.city import CityEpisodes, CityRecords
-from courier_gym.envs.core import Core, Step
+from courier_gym.envs.city import CityCore, CityRecords
+from courier_gym.envs.core import DiscreteCore, Step, exclusive
 from courier_gym.envs.single import NEEDS_RESET, DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.errors import unknown
@@ -164,10 +164,10 @@ def report(known: Known, out: Outputs, index: int, action: int, began: int) -> N
         out.terminated[index] = turn.subject == NONE
 
 
-class ChoiceCore(CityEpisodes, Core):
+class ChoiceCore(CityCore, DiscreteCore):
     """Action 0 does nothing, and each other action picks a candidate."""
 
-    public = (*CityEpisodes.public, "features")
+    public = (*CityCore.public, "features")
     takes_lists = True
     shared: ClassVar[dict[str, float]]
     per_action: ClassVar[dict[str, float]]
@@ -214,9 +214,10 @@ class ChoiceCore(CityEpisodes, Core):
 class ChoiceEnv(DiscreteEnv, CityRecords):
     """One day of a Discrete view."""
 
+    @exclusive
     def decision(self) -> tuple[int, Array]:
         """The order or courier in question, and the courier or zone behind each action. -1 is none."""
-        core = self.started_core()
+        core = self._started_core()
         return int(core.out.turns["subject"][0]), core.out.choices[0].copy()
 
 

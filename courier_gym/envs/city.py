@@ -6,7 +6,7 @@ import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.draws import first_key
-from courier_gym.envs.core import Episodes
+from courier_gym.envs.core import EnvCore, exclusive
 from courier_gym.errors import CourierGymError
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.city import City, changed_city, city_parameters
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _OF_THE_CITY = ("map", "rules", "costs", "segments", "demand_model", "promise_model")
 
 
-class CityEpisodes(Episodes):
+class CityCore(EnvCore):
     """Days of one city or, in the Discrete views, of a list of them."""
 
     public = (*_OF_THE_CITY, "day_count")
@@ -115,6 +115,9 @@ class CityEpisodes(Episodes):
         }
         return {"candidates": self.candidates, **shared}
 
+    def fixed_names(self) -> set[str]:
+        return super().fixed_names().union(*map(city_parameters, self.cities))
+
     def metrics(self, index: int) -> dict[str, float]:
         return records.metrics(self.simulation, index)
 
@@ -127,33 +130,38 @@ class CityEpisodes(Episodes):
 class CityRecords:
     """What can be asked of a single day in play, in any view."""
 
-    started_core: Any
+    _started_core: Any
 
+    @exclusive
     def snapshot(self) -> dict[str, Array]:
         """All that is known now, as the tables of `CourierFleet-v0`'s observation.
 
         `reset(seed=k, options={"snapshot": s})` goes on from it, in any view of the same city.
         """
-        snapshot: Snapshot = self.started_core().snapshot(0)
+        snapshot: Snapshot = self._started_core().snapshot(0)
         return snapshot
 
+    @exclusive
     def cost_parts(self) -> dict[str, float]:
         """The running estimates of the cost's parts, before their weights, for a reward of your own."""
-        return cost_parts(self.started_core().simulation.world().known.clock)
+        return cost_parts(self._started_core().simulation.world().known.clock)
 
+    @exclusive
     def orders_table(self) -> "pd.DataFrame":
         """A row for each order that has been placed: its places, times, courier and outcome."""
-        simulation = self.started_core().simulation
+        simulation = self._started_core().simulation
         return _frame(records.order_table(simulation), simulation.days[0].order_names)
 
+    @exclusive
     def couriers_table(self) -> "pd.DataFrame":
         """A row for each shift that has begun: its hours, work and pay."""
-        simulation = self.started_core().simulation
+        simulation = self._started_core().simulation
         return _frame(records.courier_table(simulation), simulation.days[0].courier_names)
 
+    @exclusive
     def moves_table(self) -> "pd.DataFrame":
         """A row for each finished trip, by courier."""
-        return _frame(records.move_table(self.started_core().simulation), np.zeros(0))
+        return _frame(records.move_table(self._started_core().simulation), np.zeros(0))
 
 
 def _frame(table: records.Table, names: Array) -> "pd.DataFrame":

@@ -20,7 +20,7 @@ NEEDS_RESET = "call reset() first: no episode is running."
 IN_USE = "another thread is using this env. Give each thread an env of its own."
 
 
-class Episodes(ABC):
+class EnvCore(ABC):
     """`count` independent episodes side by side, each determined by its key."""
 
     observation_space: spaces.Space[Any]
@@ -61,16 +61,12 @@ class Episodes(ABC):
                 self._refuse_if_ours(str(name))
         return {name: options[name] for name in self.reset_options if name in options}
 
+    def fixed_names(self) -> set[str]:
+        """The arguments that cannot change once the env is made."""
+        return {"scenario", "split", *self.parameters()}
+
     def _refuse_if_ours(self, name: str) -> None:
-        ours = {
-            "scenario",
-            "split",
-            "seed",
-            "snapshot",
-            "reset_mask",
-            *self.reset_options,
-            *self.parameters(),
-        }
+        ours = {"seed", "snapshot", "reset_mask", *self.reset_options, *self.fixed_names()}
         for meant in difflib.get_close_matches(name.casefold(), ours, n=1, cutoff=0.8):
             if meant in self.reset_options:
                 raise unknown("reset option", name, self.reset_options)
@@ -94,7 +90,7 @@ class Episodes(ABC):
         """Text for "ansi", an image for "rgb_array"."""
 
 
-class Core(Episodes):
+class DiscreteCore(EnvCore):
     """Episodes with a Discrete action. `restart` and `step` write into the arrays below, a row an episode."""
 
     action_space: spaces.Discrete[Any]
@@ -179,7 +175,7 @@ class EnvAdapter:
     core: Any
     metadata: dict[str, Any]
 
-    def _adopt(self, core: Episodes, render_mode: str | None) -> None:
+    def _adopt(self, core: EnvCore, render_mode: str | None) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         self.core = core

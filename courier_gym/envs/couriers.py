@@ -16,7 +16,7 @@ from courier_gym.envs.choices import (
     report,
     squash,
 )
-from courier_gym.envs.city import CityEpisodes
+from courier_gym.envs.city import CityCore
 from courier_gym.envs.core import Step
 from courier_gym.envs.reposition import PER_ACTION, SHARED, find_hubs, observe_courier
 from courier_gym.envs.single import BaseEnv
@@ -39,10 +39,10 @@ STATE_OF_COURIER = {
 }
 
 
-class CouriersCore(CityEpisodes):
+class CouriersCore(CityCore):
     """Courier i has the day's i-th shift to start. A day with fewer shifts leaves the last rows unused."""
 
-    public = (*CityEpisodes.public, "features")
+    public = (*CityCore.public, "features")
 
     def __init__(self, count: int, **kwargs: Any) -> None:
         super().__init__(count, **kwargs)

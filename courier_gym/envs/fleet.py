@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from courier_gym.arrays import Array
-from courier_gym.envs.city import CityEpisodes, CityRecords
+from courier_gym.envs.city import CityCore, CityRecords
 from courier_gym.envs.core import Step
 from courier_gym.envs.single import BaseEnv
 from courier_gym.errors import CourierGymError, unknown
@@ -31,7 +31,7 @@ _BOUND = 1e12
 _OUT_OF_RANGE = -1  # in place of a step's minutes
 
 
-class FleetCore(CityEpisodes):
+class FleetCore(CityCore):
     def __init__(self, count: int, candidates: int = 12, **kwargs: Any) -> None:
         super().__init__(count, candidates=candidates, **kwargs)
         widths, zones = {name: len(columns) for name, columns in FLEET_COLUMNS.items()}, self.map.zone_count

@@ -79,14 +79,14 @@ class BaseEnv(EnvAdapter, gym.Env[Any, Any]):
     @exclusive
     def metrics(self) -> dict[str, float]:
         """The measures of the episode so far, by name."""
-        return dict(self.started_core().metrics(0))
+        return dict(self._started_core().metrics(0))
 
     @exclusive
     def render(self) -> Any:
         """Text or an RGB image of this moment, as `render_mode` says. None without a mode."""
-        return None if self.render_mode is None else self.started_core().render(0, self.render_mode)
+        return None if self.render_mode is None else self._started_core().render(0, self.render_mode)
 
-    def started_core(self) -> Any:
+    def _started_core(self) -> Any:
         """The core, or an error before the first reset."""
         if not self._started:
             raise gym.error.ResetNeeded(NEEDS_RESET)

@@ -29,7 +29,7 @@ def write_mdrp_solution(env: Any, folder: str | Path) -> None:
     """
     if not isinstance(env.unwrapped, CityRecords):
         raise CourierGymError("a solution needs a single env on a city, such as CourierDispatch-v0.")
-    simulation = env.unwrapped.started_core().simulation
+    simulation = env.unwrapped._started_core().simulation
     clock = simulation.world().known.clock
     if simulation.city().rules.stacking or clock["began"]:
         raise CourierGymError(

@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from courier_gym.arrays import Array
-from courier_gym.envs.core import IN_USE, NEEDS_RESET, Core, EnvAdapter, exclusive
+from courier_gym.envs.core import IN_USE, NEEDS_RESET, DiscreteCore, EnvAdapter, exclusive
 from courier_gym.envs.single import BaseEnv
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.parameters import check_number
@@ -37,7 +37,7 @@ class VectorEnv(EnvAdapter, gym.vector.VectorEnv[Any, Any, Any]):
     """
 
     core_type: ClassVar[Any]
-    core: Core
+    core: DiscreteCore
     metadata = {**BaseEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
     def __init__(
@@ -287,7 +287,7 @@ class SubEnv(EnvAdapter, gym.Env[Any, Any]):
         self._envs = envs
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_envs" in vars(self) and name in {"scenario", "split", *self.core.public, *self.parameters()}:
+        if "_envs" in vars(self) and name in {*self.core.fixed_names(), *self.core.public}:
             raise CourierGymError(f"{name} is fixed when the env is made.")
         super().__setattr__(name, value)
 
