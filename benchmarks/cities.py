@@ -115,10 +115,10 @@ def describe(seed: int) -> dict[str, float]:
     return {
         "Orders a day": city.demand.rates.sum(),
         "Shifts": len(city.rosters[0]),
-        "Avoidable minutes, `earliest-pickup`": rule["avoidable_minutes"].mean,
-        "Avoidable minutes, `matching`": matching["avoidable_minutes"].mean,
-        "Minutes to the door, `matching`": matching["click_to_door"].mean,
-        "Undelivered, `matching`, %": 100 * matching["undelivered"].mean,
+        "Avoidable minutes, `earliest-pickup`": rule["avoidable_minutes"],
+        "Avoidable minutes, `matching`": matching["avoidable_minutes"],
+        "Minutes to the door, `matching`": matching["click_to_door"],
+        "Undelivered, `matching`, %": 100 * matching["undelivered"],
     }
 
 

@@ -84,13 +84,15 @@ def scene_of(simulation: Simulation, index: int) -> Scene:
     status = np.where(placed["earlier"], COLLECTED, placed["status"])  # in no count
     ids, ended = np.flatnonzero(status < COLLECTED), status >= DELIVERED
     ended_count = max(np.count_nonzero(ended), 1)
+    positions, under_way = _legs_under_way(city.map.travel, couriers, known)
     return Scene(
         city.name,
         city.map,
         f"{minute // 60 % 24:02}:{minute % 60:02}",
         float(known.clock["rain"]),
         known.zones["forecast"].copy(),
-        *_legs_under_way(city.map.travel, couriers, known),
+        positions,
+        under_way,
         _KIND_OF_STAGE[couriers["stage"]],
         *_later_stops(city.map.travel, couriers, known),
         city.rules.stacking,

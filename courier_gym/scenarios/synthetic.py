@@ -341,8 +341,8 @@ def _enough_shifts(city: City, plan: Blueprint, ease: float) -> int:
     rules = plan.rules
     # After a delivery a courier must get back to a restaurant, and a small fleet needs more in reserve.
     minutes = rules.pickup_minutes + rules.dropoff_minutes + 1.7 * _trip_minutes(city, plan)
-    busy = plan.orders * plan.by_quarter / 15 * minutes * (0.7 if rules.stacking else 1)
-    on_duty = busy * (0.95 + 0.35 * ease) + np.sqrt(busy)
+    busy = plan.orders * plan.by_quarter / 15 * minutes * (0.9 if rules.stacking else 1)
+    on_duty = busy * (0.97 + 0.35 * ease) + np.sqrt(busy)
     return math.ceil(float(on_duty.sum() / 4 / np.mean(plan.shift_hours)))
 
 

@@ -47,8 +47,8 @@ def test_a_forecast_is_near_the_truth_and_is_not_it(cities):
 def test_random_cities_are_neither_trivial_nor_hopeless(cities):
     for city in cities[:8]:
         row = courier_gym.evaluate("CourierFleet-v0", ["matching"], scenario=city, episodes=1)["matching"]
-        assert 0.3 < row.metrics["avoidable_minutes"].mean < 20, city.name
-        assert row.metrics["undelivered"].mean < 0.1, city.name
+        assert 0.3 < row.metrics["avoidable_minutes"] < 20, city.name
+        assert row.metrics["undelivered"] < 0.1, city.name
 
 
 @pytest.mark.parametrize("seed", [-1, 0.5, "7", None])
