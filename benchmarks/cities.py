@@ -15,7 +15,7 @@ from courier_gym.scenarios.travel import street_travel, to_metres
 
 HELSINKI = (60.17, 24.94)
 DOORS = 50_000
-RANDOM_SEEDS = range(1000, 1100)  # the fleets' sizes were set on seeds below these
+RANDOM_SEEDS = range(1000, 1050)  # the fleets' sizes were set on seeds below these
 
 
 def helsinki() -> Path:

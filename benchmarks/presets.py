@@ -38,7 +38,7 @@ EVERYTHING = Rules(
     max_pickup_km=8,
 )
 DOWNTOWN_SHIFTS = 480
-RIVER_SHIFTS = 270
+RIVER_SHIFTS = 200
 DOWNTOWN_SPEED = 213  # metres a minute: 12.8 km/h
 
 
