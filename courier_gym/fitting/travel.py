@@ -41,7 +41,7 @@ _SAME_PLACE_METRES = 30  # one restaurant's logged positions differ by less
 _STRAY_SHARE = 0.05  # of orders; so many seem stacked when couriers report a delivery late
 _FEWEST_STACKED = 5  # orders
 _USUAL_CAPACITY = 3
-_FULL_LOAD = 0.995  # the quantile of loads that is the capacity; the rest may be wrong times
+_FULL_LOAD = 0.999  # the quantile of loads that is the capacity; the rest may be wrong times
 
 
 @dataclass(frozen=True)
@@ -261,7 +261,7 @@ def _capacity_value(vehicles: dict[str, VehicleFit], *, stacking: bool) -> Fitte
     others = "".join(f", {own.capacity} by {name}" for name, own in vehicles.items() if own.capacity != usual)
     if stacking or others or usual != _USUAL_CAPACITY:
         return FittedValue(
-            "capacity", f"{usual} orders at once{others}", "measured", "couriers' fullest loads"
+            "capacity", f"{usual} orders at once{others}", "measured", "the fullest loads; bags may hold more"
         )
     return FittedValue("capacity", f"{usual} orders in a bundle", "assumed", "the log shows no larger load")
 

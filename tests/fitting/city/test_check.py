@@ -8,6 +8,7 @@ import pytest
 import courier_gym
 from courier_gym import CourierGymError
 from courier_gym.cli.main import main
+from courier_gym.operations.drift import CAUSES
 
 FORMAT_1 = Path(__file__).parents[2] / "stored" / "format-1" / "town"
 
@@ -46,7 +47,8 @@ def test_an_unchanged_city_is_quiet(folder):
 def test_the_cause_is_named(folder, settings, cause):
     checked = check(folder, *newer(**settings))
     assert checked.verdict.startswith(f"Refit: {cause} went from")
-    assert ";" not in checked.verdict
+    causes = set(checked.drifted) & set(CAUSES)
+    assert causes == ({"supply", "active couriers"} if cause == "supply" else {cause})
 
 
 def test_longer_trips_are_named(folder):

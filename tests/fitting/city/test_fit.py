@@ -8,7 +8,7 @@ import pytest
 import courier_gym
 from courier_gym import CourierGymError
 
-OUTCOMES = ["ready", "picked_up", "delivered", "cancelled"]
+OUTCOMES = ["ready", "picked_up", "delivered", "cancelled", "courier"]
 
 
 def play(city, split="test", seed=0, **settings):
@@ -45,7 +45,20 @@ def test_a_simulated_citys_values_are_recovered(fitted):
     assert city.map.slowdown_by_hour[18] > city.map.slowdown_by_hour[21]
     assert [sources(fitted)[what] for what in ("speed", "preparation", "fleet")] == ["measured"] * 3
     assert city.fleet_range is None
+    assert not city.rules.stacking
+    lateness = city.demand.typical_orders["lateness"]
+    assert lateness.mean() == pytest.approx(truth.rules.late_share * truth.rules.late_minutes, abs=0.2)
     assert fitted.validation.verdict == "The city matches the log on 2 held-out days."
+
+
+def test_a_city_that_stacks_is_recovered_and_replayed_with_stacking():
+    orders, shifts = courier_gym.simulate_log("downtown", 3, seed=3, demand_scale=0.3, fleet_scale=0.3)
+    fitted, truth = courier_gym.fit(orders, couriers=shifts), courier_gym.load_scenario("downtown")
+    assert fitted.city.rules.stacking
+    assert fitted.city.rosters[0]["speed"] == pytest.approx(truth.rosters[0]["speed"][0], rel=0.05)
+    logged, simulated = fitted.validation.outcomes
+    assert simulated.mean == pytest.approx(logged.mean, rel=0.05)
+    assert play(fitted.city)[1] > play(fitted.city, stacking=False)[1]
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +125,7 @@ def test_a_fitted_city_runs_replayed_and_generated(fitted, env_id, replay):
 
 
 def test_held_out_days_change_nothing_in_the_city_and_a_mismatch_is_said(small_log):
-    log = small_log.drop(columns=["ready", "picked_up", "cancelled"])
+    log = small_log.drop(columns=["ready", "quoted_prep", "picked_up", "cancelled", "courier"])
     last_day = log["placed"] >= log["placed"].max().normalize()
     spoiled = log.assign(delivered=log["delivered"] + pd.to_timedelta(20 * last_day, "min"))
     clean, slow = courier_gym.fit(log), courier_gym.fit(spoiled)
@@ -138,7 +151,7 @@ def test_a_days_forecasts_and_promises_ignore_its_outcomes_and_later_days(small_
 
 
 def test_positions_and_times_of_placement_are_enough(small_log):
-    fitted = courier_gym.fit(small_log.drop(columns=[*OUTCOMES, "rain"]), fleet=60)
+    fitted = courier_gym.fit(small_log.drop(columns=[*OUTCOMES, "rain", "quoted_prep"]), fleet=60)
     assert sources(fitted).pop("fleet") == "given"
     assert set(sources(fitted).values()) == {"assumed", "given"}
     assert {len(day.shifts) for day in fitted.city.days} == {60}
