@@ -13,7 +13,7 @@ from courier_gym.models import DemandModel, find_zones
 from courier_gym.scenarios.city import City, CityMap
 from courier_gym.scenarios.day import ANY_NUMBER, DAY_MINUTES, ORDER, SHIFT, Day, check_rows
 from courier_gym.scenarios.rules import Rules
-from courier_gym.tables import number_column, read_table, text_column
+from courier_gym.tables import as_text, find_column, matching, number_column, read_table, text_column
 
 _PARAMETERS = {
     "pickup_minutes": "pickup service minutes",
@@ -96,7 +96,12 @@ def _ids(table: pd.DataFrame, column: str) -> Array:
 
 
 def _position(table: pd.DataFrame) -> list[Array]:
-    return [_within(table, axis, -_FARTHEST_METRES, _FARTHEST_METRES) for axis in "xy"]
+    position = [_within(table, axis, -_FARTHEST_METRES, _FARTHEST_METRES) for axis in "xy"]
+    for axis, metres in zip("xy", position, strict=True):
+        grouped = matching(as_text(table[find_column(table, axis)]), r"-?[1-9]\d{0,2}\.\d{3}")
+        if grouped[metres % 1 != 0].all():
+            _refuse(table, grouped, f"{axis} may be thousands or a fraction. Write whole metres, as in 9131")
+    return position
 
 
 def _minutes(table: pd.DataFrame, column: str, latest: int) -> Array:

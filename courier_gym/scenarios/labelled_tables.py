@@ -12,6 +12,8 @@ from courier_gym.errors import CourierGymError
 from courier_gym.tables import (
     feature_columns,
     find_column,
+    folded,
+    holds_numbers,
     match_column,
     number_column,
     numbers,
@@ -69,6 +71,10 @@ def _features(table: pd.DataFrame, names: tuple[str, ...]) -> Array:
         raise CourierGymError(f"{table.attrs['source']} has no column of features beside the label.")
     features = np.empty((len(table), len(names)), np.float32)
     for place, name in enumerate(names):
+        if not holds_numbers(table[name]):
+            raise CourierGymError(
+                f"{table.attrs['source']}: {name!r} holds no numbers. Remove it, or code it as numbers."
+            )
         values = number_column(table, name)
         if abs(values).max() > 1e37:
             raise CourierGymError(f"{table.attrs['source']}: {name!r} is too large for float32: scale it.")
@@ -82,7 +88,7 @@ def _classes(table: pd.DataFrame, header: str) -> tuple[Array, tuple[str, ...]]:
     values = numbers(pd.Series(spellings), small=True)
     are_numbers = bool((abs(values) < 2**53).all())  # longer ones are ids, which floats would merge
     # "Setosa" is "setosa", but among letters "A" is not "a".
-    keys = values if are_numbers else np.array([text.casefold() if text[1:] else text for text in spellings])
+    keys = values if are_numbers else np.array([folded(text) if text[1:] else text for text in spellings])
     _, first, class_of = np.unique(keys, return_index=True, return_inverse=True)
     column, count = f"{table.attrs['source']}: the label column {header!r}", len(first)
     if count == 1:

@@ -1,6 +1,15 @@
 """Users' tables, as people really save them. Importing this loads pandas."""
 
-from courier_gym.tables.cells import as_names, as_text, lost_digits, matching, numbers, quoted, sample_of
+from courier_gym.tables.cells import (
+    as_names,
+    as_text,
+    folded,
+    lost_digits,
+    matching,
+    numbers,
+    quoted,
+    sample_of,
+)
 from courier_gym.tables.columns import (
     feature_columns,
     find_column,
@@ -22,6 +31,7 @@ __all__ = [
     "check_size",
     "feature_columns",
     "find_column",
+    "folded",
     "holds_numbers",
     "lost_digits",
     "match_column",

@@ -1,6 +1,7 @@
 """Cells as text and as numbers. Text is kept in Arrow, where a million cells cost no Python objects."""
 
 import contextlib
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -33,13 +34,18 @@ def as_text(column: pd.Series) -> pd.Series:
 def as_names(column: pd.Series) -> pd.Series:
     """Text that stands for a thing, so that 12.0 is 12, "é" has one spelling, and all of it prints."""
     text = as_text(column)
-    if column.dtype.kind in "iu":
+    if text.str.isdigit().all():
         return text
     text = text.str.replace(r"^([0-9]+)[.,]0+$", r"\1", regex=True)
     unusual = ~matching(text, "[ -~]*") & text.notna().to_numpy()
     plain = text[unusual].str.normalize("NFC").str.replace(CONTROL_CHARACTERS, " ", regex=True)
     text[unusual] = plain.str.strip().array
     return text
+
+
+def folded(word: str) -> str:
+    """One spelling for "Bike", "BIKE." and the same in full-width letters."""
+    return unicodedata.normalize("NFKC", word).casefold().strip(" .") or word
 
 
 def matching(text: pd.Series, pattern: str) -> Array:
@@ -64,7 +70,7 @@ def lost_digits(column: pd.Series) -> Array:
     """Which cells are ids that were rounded as numbers, such as 1.15292E+18. Many then look like one."""
     if column.dtype.kind == "f":
         return abs(numbers(column)) > (2**24 if str(column.dtype).endswith("32") else 2**53)
-    if column.dtype.kind != "O":
+    if column.dtype.kind != "O" or not as_text(column).str.contains("+", regex=False).any():
         return np.zeros(len(column), np.bool_)
     return matching(as_text(column), r"\d(?:[.,]\d+)?[eE]\+[1-9]\d")
 

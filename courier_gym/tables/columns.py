@@ -106,7 +106,7 @@ def usage(frame: pd.DataFrame, roles: Mapping[str, Sequence[str]]) -> str:
         for role, names in parts.items()
         if names
     ]
-    return " ".join([*frame.attrs.get("sheets", []), *sentences])
+    return " ".join([*frame.attrs.get("notes", []), *sentences])
 
 
 def _numbers_or_flags(column: pd.Series) -> Array:

@@ -64,7 +64,7 @@ def read_table(source: Source, kind: str = "table", *, may_be_empty: bool = Fals
             lines = [f"{line} of sheet {name!r}" for line in table.index]
             parts.append(table.set_axis(alike, axis="columns").set_axis(lines))
         frame = _described(pd.concat(parts), str(source))
-    frame.attrs["sheets"] = notes
+    frame.attrs["notes"] = notes
     return frame
 
 
@@ -77,7 +77,7 @@ def read_sheets(
     encoding: str | None = None,
     may_be_empty: bool = False,
 ) -> tuple[list[Sheet], list[str]]:
-    """The tables in a source, and for a workbook, sentences that say which sheets those are.
+    """The tables in a source, and sentences that say which sheets those are or how the text was decoded.
 
     `choose` picks columns, which saves memory, and raises an error for a table of something else. Without
     it, the tables are those like the largest. `names` are the sheets that the user asked for, if one can.
@@ -107,7 +107,10 @@ def read_sheets(
             if others := [name for name in found if name not in used]:
                 notes.append(f"Sheets not used: {', '.join(others)}.")
         else:
-            sheets = [_read_delimited(Path(source), chosen, encoding)]
+            data, found_encoding = _as_utf8(Path(source), encoding)
+            sheets = [_read_delimited(Path(source), data, chosen)]
+            if found_encoding == "cp1252" != encoding:  # other code pages look like it, and garble names
+                notes = [f"{Path(source).name} was read as Windows-1252."]
     except _DAMAGE as error:
         raise CourierGymError(f"cannot read {where}: {' '.join(str(error).split()):.200}") from error
     if not len(sheets[0].table) and not may_be_empty:
@@ -257,8 +260,7 @@ def _sheets_to_use(
 # CSV and its relatives
 
 
-def _read_delimited(path: Path, choose: Choose, encoding: str | None) -> Sheet:
-    data = _as_utf8(path, encoding)
+def _read_delimited(path: Path, data: bytes, choose: Choose) -> Sheet:
     with io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="") as file:
         lines = list(itertools.islice(iter(lambda: file.readline(_BLOCK_BYTES), ""), _ROWS_SEARCHED))
     if not any(line.strip() for line in lines):
@@ -284,7 +286,7 @@ def _read_delimited(path: Path, choose: Choose, encoding: str | None) -> Sheet:
     return Sheet(_body(path, data, separator, last_lines[place], headers, kept), headers)
 
 
-def _as_utf8(path: Path, encoding: str | None) -> bytes:
+def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     lines = size = 0
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES):  # too long a file is refused before it fills the memory
@@ -302,7 +304,7 @@ def _as_utf8(path: Path, encoding: str | None) -> bytes:
             )
         encoding = found.encoding
     try:
-        return data if codecs.lookup(encoding).name == "utf-8" else data.decode(encoding).encode()
+        return data if codecs.lookup(encoding).name == "utf-8" else data.decode(encoding).encode(), encoding
     except LookupError:
         raise CourierGymError(f"unknown encoding {encoding!r}. Some are cp1250, cp1251 and gbk.") from None
 

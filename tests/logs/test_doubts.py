@@ -201,6 +201,7 @@ def test_a_stated_unit_is_read(orders, assert_same, header, spell):
         ("delivery_minutes", lambda minutes: minutes * 60, "seconds"),
         ("delivery_seconds", lambda minutes: minutes, "minutes"),
         ("delivery_time", lambda minutes: minutes.map("{}:00.0".format), "mm:ss"),
+        ("delivery_time", lambda minutes: minutes.map("{} Minuten".format), "minutes"),
         # A spreadsheet takes a typed 25:00 for 25 hours.
         ("delivery_time", lambda minutes: minutes.map("{}:00:00".format), "mm:ss"),
         ("delivery_time", lambda minutes: pd.to_timedelta(minutes, "h"), "mm:ss"),
@@ -210,6 +211,24 @@ def test_an_implausible_unit_is_asked_about(orders, assert_same, header, spell, 
     lengths = with_lengths(orders, header, spell)
     refused(lengths, f"'{header}' holds .*--unit delivered=.*{unit}")
     assert_same(read_log(lengths, units={"delivered": unit}), read_log(orders))
+
+
+def test_each_file_has_its_own_form(orders, assert_same):
+    lengths = with_lengths(orders[30:], "delivery_time", lambda minutes: minutes)
+    assert_same(read_log([orders[:30], lengths]), read_log(orders))
+
+
+def test_clock_times_with_points_are_not_minutes(orders, assert_same):
+    assert_same(
+        read_log(on_the_clock(orders, "%H.%M").assign(date=orders["placed_at"].dt.date)), read_log(orders)
+    )
+
+
+def test_two_units_in_one_column(orders):
+    mixed = with_lengths(
+        orders, "delivery_time", lambda minutes: minutes.where(orders.index % 5 > 0, minutes * 60)
+    )
+    refused(mixed, "'delivery_time' holds .* in two units")
 
 
 def test_each_file_has_its_own_unit(orders, assert_same):
@@ -268,7 +287,19 @@ def test_days_of_the_month():
 
 
 @pytest.mark.parametrize(
-    "spelling", ["%d", "%d/%m", "%d.%m.", "%b %d", "%d. März", "%A", "Tag %d", "%Y年%m月%d日"]
+    "spelling",
+    [
+        "%d",
+        "%d/%m",
+        "%d.%m.",
+        "%b %d",
+        "%d. März",
+        "%A",
+        "D%d",
+        "%d de marzo de %Y",
+        "%y%m%d",
+        "%Y年%m月%d日",
+    ],
 )
 def test_days_under_an_unknown_name(orders, spelling):
     days = orders["placed_at"].map(lambda time: time.to_pydatetime().strftime(spelling))
@@ -292,6 +323,7 @@ def test_one_day_may_run_past_midnight_or_be_listed_by_restaurant(orders):
     evening = orders.assign(placed_at=pd.date_range("2024-03-10 18:00", periods=60, freq="8min"))
     evening = on_the_clock(evening).drop(columns="delivered_at")
     for rows in (evening, on_the_clock(orders).sort_values(["restaurant", "placed_at"])):
+        rows = rows.assign(zone=rows["restaurant_lat"].rank().astype(int), paid=["cash", "card"] * 30)
         assert len(read_log(rows).orders) == 60
 
 
@@ -299,6 +331,7 @@ def test_day_numbers_that_come_round_again(orders):
     clocks, day = on_the_clock(orders), orders["placed_at"].dt.day
     refused(clocks.assign(day=day % 3 + 1), "'day' holds .* stand for several days.*--unit date=days")
     refused(clocks.assign(day=day % 3 + 1, weekday=day).sample(frac=1, random_state=0), "several days")
+    refused(clocks.assign(date="2024-03-01"), "'date' holds '2024-03-01', .* several days")
     assert len(read_log(clocks.assign(day=day % 3 + 1), units={"date": "days"}).days) == 3
 
 
@@ -330,6 +363,13 @@ def test_long_ids_stay_apart_or_are_refused(orders, tmp_path, saved):
     spreadsheet = workbook(tmp_path / "a.xlsx", one=orders[:59].assign(courier_id=ids[:59]))
     for source in (rounded, saved(rounded), spreadsheet, orders.assign(courier_id="1.15292E+18")):
         refused(source, "'courier_id' holds .* lost their last digits.*--column courier=none")
+
+
+def test_a_name_typed_in_several_ways_is_one_and_ids_keep_their_case(orders):
+    log = read_log(
+        orders.assign(courier=["Ann Lee"] * 54 + ["ANN LEE", "ann lee.", "aB3", "Ab3", "xYz", "XyZ"])
+    )
+    assert set(log.orders["courier"]) == {"Ann Lee", "aB3", "Ab3", "xYz", "XyZ"}
 
 
 def test_waybills():

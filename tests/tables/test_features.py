@@ -10,6 +10,7 @@ import courier_gym
 from courier_gym import CourierGymError
 from courier_gym.evaluation.offline.decision_log import read_decisions
 from courier_gym.scenarios.datasets import load_dataset
+from courier_gym.scenarios.grubhub import read_instance
 
 FILES = Path(__file__).parent / "files"
 TRIPS = pd.read_csv(FILES / "trips.csv")
@@ -72,6 +73,23 @@ def test_long_ids_of_episodes_and_classes_stay_apart():
     assert len(load_dataset(POINTS.assign(label=ids)).class_names) == 4
     with pytest.raises(CourierGymError, match=r"line 1: 'episode' .* lost its last digits"):
         read_decisions(TRIPS.assign(episode=ids.astype(float)))
+
+
+def test_a_class_typed_in_several_ways_is_one():
+    labels = ["bean", "Bean.", "\uff42\uff45\uff41\uff4e", "pea"] * 3
+    assert len(load_dataset(POINTS[:12].assign(label=labels)).class_names) == 2
+
+
+def test_grubhub_metres_with_thousands_separators_are_refused(tmp_path):
+    (tmp_path / "restaurants.txt").write_text("restaurant\tx\ty\nr1\t8.708\t5.633\nr2\t9.103\t6.345\n")
+    (tmp_path / "instance_parameters.txt").write_text(
+        "meters_per_minute,pickup service minutes,dropoff service minutes,target click-to-door,"
+        "pay per order,guaranteed pay per hour\n320,4,4,40,10,15\n"
+    )
+    for name in ("orders", "couriers"):
+        (tmp_path / f"{name}.txt").write_text("x\ty\n")
+    with pytest.raises(CourierGymError, match=r"restaurants\.txt, line 2: x may be thousands"):
+        read_instance(tmp_path)
 
 
 def test_sheets_are_joined_or_asked_about(tmp_path):

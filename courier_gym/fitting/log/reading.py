@@ -220,8 +220,9 @@ def read_log(
     table = pd.DataFrame({"day": placed.local.seconds // DAY, "placed": placed.local.seconds % DAY / 60})
     table = table.assign(restaurant=0, x=ends[:, 0], y=ends[:, 1])
     is_cancelled, statuses = read_cancelled(rows, _words(cancelled), earlier.statuses)
-    timings = read_timings(rows, placed, clock, units, earlier.units, is_cancelled)
-    table = table.assign(**timings, **read_details(rows, is_cancelled))
+    table = table.assign(**read_timings(rows, placed, clock, units, earlier.units, is_cancelled))
+    table = table.assign(**read_details(rows, is_cancelled))
+    del placed, ends
     report(0.8)
     _join_offers(rows, table)
     _skip_repeats(rows, table)

@@ -1,7 +1,7 @@
 """Times, from how they are written to the local clock. Day and month are never guessed.
 
-Arrow splits each cell around its clock time. Only the different clock times, and the different texts around
-them, are then parsed: by pandas and by dateutil.
+Arrow splits each cell around its clock time. dateutil then parses only the different texts around the clock
+times, which are about as few as the days.
 """
 
 import contextlib
@@ -48,11 +48,8 @@ _FOR_DATEUTIL = {
     r"(?i)\b([ap])\. m\.": r"\1m",
     r"\s*[(\[].*|\b[A-Za-z]+/[A-Za-z_]+$": "",  # a zone's name: local time
 }
+_A_NUMBER = r"-?\d+(?:[., \xa0]\d{3})*(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _A_DATE = r"(?:\d{1,4}[-./ 年]+(?:\d\d?|[A-Za-z]{3,9})[-./ 月]+\d{1,4}日?|20\d\d[01]\d[0-3]\d)"
-_A_DAY = (  # 17, 45361, 3/17, 17. März, Mar 17, day 17 or Monday
-    r"[0-3]?\d?\d|[34]\d{4}|\d\d?[-/.]\d\d?\.|\d\d?[-/]\d\d?|\d\d?[-. ]*\pL{1,10}\.?(?:[-, ]+\d+)?"
-    r"|(?:\pL+,? )?\pL{3,10}\.? \d\d?(?:, \d{4})?|(?i:(?:mon|tue|wed|thu|fri|sat|sun)(?:\w*day)?)"
-)
 
 
 class Times(NamedTuple):
@@ -127,7 +124,9 @@ class Clock:
         if date_field in rows:
             days = self._days(rows, date_field)
             rows.skip(clock_only & np.isnan(days), "no readable date", date_field)
-            if np.nanmax(days) < FIRST_DATED_DAY and date_field not in self._confirmed:
+            firsts = days[rows.usable & clock_only].astype("datetime64[D]")
+            may_be_months = (firsts == firsts.astype("datetime64[M]")).all()
+            if (np.nanmax(days) < FIRST_DATED_DAY or may_be_months) and date_field not in self._confirmed:
                 _check_day_numbers(rows, field, date_field, days, times.seconds)
         elif (readable & times.dated).any():
             days = np.full(rows.count, np.nan)
@@ -218,8 +217,8 @@ class Clock:
             pc.cast(cells[:1000], pa.timestamp("us"))  # a cast that fails is slow, so try a little first
             return self._read(pc.cast(cells, pa.timestamp("us")).to_pandas(), sample, example)
         # A spreadsheet turns some cells of a column into numbers, and leaves others.
-        is_number = matching(text, r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
-        is_number[is_number] = ~matching(text[is_number], _A_DATE)
+        is_number = ~text.str.contains(":", regex=False).to_numpy(bool, na_value=True)
+        is_number[is_number] = matching(text[is_number], _A_NUMBER) & ~matching(text[is_number], _A_DATE)
         if not is_number.any():
             return self._from_text(cells.fill_null(""), example)
         times = self._from_text(pc.if_else(is_number, None, cells).fill_null(""), example)
@@ -233,6 +232,7 @@ class Clock:
         text_of, texts = _distinct(pc.binary_join_element_wise(before, after, pa.scalar("\n", before.type)))
         if len(texts) > _MOST_SPELLINGS:
             raise CourierGymError(f"{example(0)}, which is not a time.")
+        texts = texts.to_pylist()
         parsed = [_parse(_IN_ANY_ORDER.sub("2000-01-01", text)) for text in texts]
         days, dated, halves, offsets = map(np.array, zip(*parsed, strict=True))
         splits = {place: found for place, text in enumerate(texts) if (found := _IN_ANY_ORDER.search(text))}
@@ -242,8 +242,11 @@ class Clock:
                 np.bincount(text_of)[places],
                 lambda row: example(int((text_of == places[row]).argmax())),
             )
-        spans = pd.to_timedelta([text and f"{text}:00"[: text.index(":") + 6] for text in clocks])
-        seconds, half, dated = spans.total_seconds().to_numpy()[clock_of], halves[text_of], dated[text_of]
+        parts = pc.extract_regex(clocks, r"(?P<h>\d+):(?P<m>\d+):?(?P<s>\d*)").flatten()
+        hours, minutes, rest = (
+            pc.utf8_lpad(part, 1, "0").cast(pa.float64()).to_numpy(False) for part in parts
+        )
+        seconds, half, dated = (3600 * hours + 60 * minutes + rest)[clock_of], halves[text_of], dated[text_of]
         seconds = np.where(np.isnan(half), seconds, seconds % (DAY / 2) + half)
         seconds = np.where(dated, days[text_of] * DAY + np.nan_to_num(seconds), seconds)
         return Times(seconds, dated, offsets[text_of])
@@ -332,9 +335,9 @@ def _day(year: int, month: int, day: int) -> float:
     return float(number) if FIRST_DATED_DAY <= number < LAST_DATED_DAY else np.nan
 
 
-def _distinct(cells: Any) -> tuple[Array, list[str]]:
+def _distinct(cells: Any) -> tuple[Array, Any]:
     encoded = cells.dictionary_encode()
-    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    return encoded.indices.to_numpy(), encoded.dictionary
 
 
 def _since_1970(column: pd.Series) -> Array:
@@ -379,6 +382,9 @@ def _check_has_no_days(rows: Rows, field: str, date_field: str, seconds: Array) 
     for number, file in enumerate(rows.files):
         known = {header for name, header in file.matched.items() if name not in ("month", "year")}
         table = file.table if known == set(file.headers) else file.read_all()
+        places = table.get(file.matched.get("restaurant_lat"))
+        if places is not None and places.duplicated().mean() > 0.5:  # a restaurant's zone or name is no day
+            table = table.loc[:, (table.groupby(places.array).nunique().max() > 1) | (table.nunique() == 1)]
         for header in table.columns:
             if _seems_to_hold_days(table[header], seconds[rows.file_of == number], header in known):
                 option = f"--column {shlex.quote(f'{date_field}={header}')}"
@@ -404,16 +410,18 @@ def _seems_to_hold_days(column: pd.Series, seconds: Array, is_known: bool) -> bo
     sample = sample_of(text)
     if matching(sample, _A_DATE).sum() > len(sample) / 2:
         return not is_known or text.nunique() > 2  # the last deliveries of one day may fall on the next
-    if is_known or matching(sample, _A_DAY).sum() <= 0.9 * len(sample):
+    # In any language, a day has a whole number in its name, or is one of a week's few words.
+    has_number = matching(sample, r".*\d.*") & ~matching(sample, r"-?\d+[.,]\d+")
+    if is_known or not (has_number.sum() > 0.9 * len(sample) or 5 <= text.nunique() <= 7):
         return False
     # Days have several orders each, about as many as each other, and over several hours.
     groups = pd.Series(seconds).groupby(text.to_numpy())
     sizes, spans = groups.size(), groups.max() - groups.min()
-    return bool(len(sizes) > 1 and sizes.max() < 3 * sizes.mean() and spans.median() > 3600)
+    return bool(1 < len(sizes) <= 366 and sizes.max() < 3 * sizes.mean() and spans.median() > 3600)
 
 
 def _check_day_numbers(rows: Rows, field: str, date_field: str, days: Array, seconds: Array) -> None:
-    """Days of the month, or of the week, come round again in a long log."""
+    """Days of the month, or of the week, come round again in a long log. A month may be dated by its 1st."""
     repeats = _runs_through_days(rows, days * DAY + seconds, rows.file_of)
     for number, file in enumerate(rows.files):
         for header in file.headers:
@@ -424,8 +432,8 @@ def _check_day_numbers(rows: Rows, field: str, date_field: str, days: Array, sec
     if repeats or (len(spans) > 2 and (spans > 1).mean() > 0.5):
         raise rows.doubt(
             date_field,
-            "and the same number seems to stand for several days",
-            f"Add a column of dates. If each number is one day, add --unit {date_field}=days",
+            "and the same value seems to stand for several days",
+            f"Add a column of dates. If each value is one day, add --unit {date_field}=days",
         )
 
 

@@ -5,7 +5,6 @@ A bad cell costs its order that one value, not its place in the log.
 
 import re
 import shlex
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,7 +16,17 @@ from courier_gym.errors import CourierGymError, unknown
 from courier_gym.fitting.log.places import POSITION_UNITS
 from courier_gym.fitting.log.rows import NOTHING, Rows
 from courier_gym.fitting.log.times import DAY, Clock, Start, sampled_numbers
-from courier_gym.tables import as_names, as_text, lost_digits, matching, numbers, quoted, sample_of, words_of
+from courier_gym.tables import (
+    as_names,
+    as_text,
+    folded,
+    lost_digits,
+    matching,
+    numbers,
+    quoted,
+    sample_of,
+    words_of,
+)
 
 MOST_MINUTES = 720
 DOWNPOUR_MM = 7.6  # an hour; the usual threshold of heavy rain
@@ -64,6 +73,7 @@ _SAYS_CANCELLED = (
 _SAYS_NOT_CANCELLED = r"(?:not|non|un) ?cancel.*|(?:order )?(?:delivered|completed?|fulfilled|finished|done)"
 _A_TIME = r".*\d:\d\d.*|\d{9,}(?:\.\d+)?|[34]\d{4}(?:[.,]\d+)?|\d{1,4}[-./]\d\d?[-./]\d{1,4}"
 _NO_TIME = r"(?:.*[-./])?(?:0000|0001|1753|1899|1900|1969|1970|9999)(?:[-./ ].*)?|0?0:00(?::00)?"
+_TYPED_NAME = r"(?:(?:\p{Lu}?\p{Ll}+|[\p{Lu}\p{Lo}]+)(?:[^\pL\d]+|$))+"
 _RAIN_BY_WORD = {
     rf"^no\b|^not\b|^({_NO})$|sand|dust": 0.0,
     r"storm|thunder|downpour|heavy (rain|snow)": 1.0,
@@ -85,6 +95,10 @@ def checked_units(units: Mapping[str, str]) -> dict[str, str]:
 # Minutes from placement to a later event, given as a timestamp, a clock time or a length of time
 
 
+class _NoMinutesError(Exception):
+    """The column holds something else, which is plain to see. The message says what."""
+
+
 def read_timings(
     rows: Rows,
     placed: Start,
@@ -100,15 +114,15 @@ def read_timings(
             rows.disregard(field)
         if field not in rows:
             continue
-        minutes = _minutes(rows, field, placed, clock, units.get(field), earlier_units.get(field))
-        if isinstance(minutes, str):
-            rows.ignore(field, minutes)
+        try:
+            minutes = _minutes(rows, field, placed, clock, units.get(field), earlier_units.get(field))
+        except _NoMinutesError as why:
+            rows.ignore(field, str(why))
             continue
         # A time cut to the minute may lie just before a placement that has seconds.
         possible = (minutes > (0 if field in ("delivered", "estimate") else -1)) & (minutes <= MOST_MINUTES)
         happened = rows.usable if cancelled is None else rows.usable & ~cancelled
-        if field not in units:
-            _check_possible(rows, field, minutes, possible, happened)
+        _check_possible(rows, field, minutes, possible | (field in units), happened)
         _keep(found, rows, field, np.where(possible, np.maximum(minutes, 0), np.nan))
     if "delivered" in found and cancelled is not None:
         found["delivered"][cancelled] = np.nan
@@ -123,41 +137,52 @@ def read_timings(
 
 def _minutes(
     rows: Rows, field: str, placed: Start, clock: Clock, given: str | None, earlier: str | None
-) -> Array | str:
-    """The minutes, or why the column holds none."""
+) -> Array:
     column = rows.column(field)
     cells = sample_of(column[rows.usable])
     text = as_text(cells)
     cells = cells[~matching(text, f"{NOTHING}|0")]
     if not len(cells) and not (given and len(text)):
-        return "it is empty" if matching(text, NOTHING).all() else "it holds only zeros"
-    text, sample = as_text(cells), sampled_numbers(cells)
-    unit = given or _unit_of(str(column.name)) or earlier
-    if unit is None and len(set(text)) == 1 and text.iloc[0] == "1":
-        return "it holds a flag, not a time"
-    is_bare = words_of(str(column.name))[-1:] in (["pickup"], ["delivery"], ["dropoff"], ["collection"])
-    if (
-        len(text)
-        and text.str.contains(r"\pL{4}" if is_bare else r"^\D*$").mean() > 0.9
-        and not _has_units(text)
+        raise _NoMinutesError("it is empty" if matching(text, NOTHING).all() else "it holds only zeros")
+    text, unit = as_text(cells), given or _unit_of(str(column.name)) or earlier
+    if unit is None and set(text) == {"1"}:
+        raise _NoMinutesError("it holds a flag, not a time")
+    may_be_address = words_of(str(column.name))[-1:] in (["pickup"], ["delivery"], ["dropoff"])
+    if matching(text, r"[^:]*\pL{4}[^:]*" if may_be_address else r"\D*").sum() > 0.9 * len(
+        text
+    ) and not _has_units(text):
+        raise _NoMinutesError(f"it holds text, not times ({quoted(text, 2)})")
+    if unit is None and all(
+        matching(as_text(sample_of(c)), r"\d\d?\.\d\d").all() for c in (cells, rows.column("placed"))
     ):
-        return f"it holds text, not times ({quoted(text, 2)})"
+        unit = "time"  # 18.45, beside placements that are written so
+    lengths = {
+        number: _from_lengths(rows, field, number, placed, given, earlier)
+        for number, (table, matched, *_) in enumerate(rows.files)
+        if field in matched and _holds_lengths(table[matched[field]], unit, given is not None)
+    }
+    minutes = np.full(rows.count, np.nan)
+    if len(lengths) < sum(field in file.matched for file in rows.files):
+        minutes = _from_times(rows, field, placed, clock, unit, given not in (None, *_MINUTES_IN))
+    for number, own in lengths.items():
+        minutes[rows.file_of == number] = own
+    return minutes
+
+
+def _holds_lengths(column: pd.Series, unit: str | None, is_given: bool) -> bool:
+    text = as_text(sample_of(column))
+    text = text[~matching(text, f"{NOTHING}|0")]
+    sample = sampled_numbers(text)
     if sample is None:
-        is_length = _has_units(text) or not len(text)
-    elif unit in _MINUTES_IN:
-        is_length = np.median(sample) < (6e8 if unit == "milliseconds" or given else 30_000)
-    else:  # a spreadsheet keeps a time of day as a part of one day
-        is_length = unit is None and np.median(sample) < 30_000 and np.quantile(sample, 0.9) > 1
-    if not is_length:
-        return _from_times(rows, field, placed, clock, unit, given is not None)
-    return np.concatenate(
-        [
-            _from_lengths(rows, field, number, placed, given, earlier)
-            if field in file.matched
-            else np.full(len(file.table), np.nan)
-            for number, file in enumerate(rows.files)
-        ]
-    )
+        return (
+            not len(text)
+            or _has_units(text)
+            or (is_given and unit in _MINUTES_IN and not text.str.contains(":").any())
+        )
+    if unit in _MINUTES_IN:
+        return bool(np.median(sample) < (6e8 if unit == "milliseconds" or is_given else 30_000))
+    # A spreadsheet keeps a time of day as a part of one day, and a date as some 45,000 days.
+    return bool(unit is None and np.median(sample) < 30_000 and np.quantile(sample, 0.9) > 1)
 
 
 def _unit_of(header: str) -> str | None:
@@ -179,6 +204,10 @@ def _from_lengths(
     column, own = table[matched[field]], rows.file_of == number
     unit = given or _unit_of(matched[field]) or earlier
     values = numbers(column)
+    if given and column.dtype.kind == "O":  # the user has told what "22 Minuten" is
+        values = numbers(as_text(column).str.replace(r" ?\pL+\.?$", "", regex=True))
+        values[matching(as_text(column), _WITH_UNITS)] = np.nan
+    values[values < 0] = np.nan
     low, high = _PLAUSIBLE_MEDIANS[field]
     if unit not in _MINUTES_IN and max(_USUAL_MINUTES, 120 * low) <= _median(values) <= 60 * high:
         rows.notes.append(f"{column.name!r} is too large for minutes, so it was read as seconds.")
@@ -190,13 +219,17 @@ def _from_lengths(
         plain = [t if t[:2] == "PT" else re.sub(r"([hms])[a-z]*\.?", r"\1", t.lower()) for t in texts]
         spans = pd.to_timedelta([t.replace(",", ".") for t in plain], errors="coerce")
         minutes[worded] = spans.total_seconds().to_numpy()[codes] / 60
-    if given is None and _follows_the_clock(values, placed.written.seconds[own] % DAY):
-        remedy = "Write them as clock times, such as 18:45, or as minutes since placement"
-        raise rows.doubt(field, "which seem to be times of day, not lengths of time", remedy, own)
-    median = _median(minutes[rows.usable[own]])
-    if given is None and (median < low or median > high):
-        problem = f"which as {unit or 'minutes'} would make the usual time {median:,.2f} minutes"
-        raise rows.doubt(field, problem, _asking_for_unit(field, list(_MINUTES_IN)), own & rows.usable)
+    if given is None:
+        if _follows_the_clock(values, placed.written.seconds[own] % DAY):
+            remedy = f"Write them as in 18:45. If they are minutes after all, add --unit {field}=minutes"
+            raise rows.doubt(field, "which seem to be times of day, not lengths of time", remedy, own)
+        median, remedy = _median(minutes[rows.usable[own]]), _asking_for_unit(field, list(_MINUTES_IN))
+        if median < low or median > high:
+            problem = f"which as {unit or 'minutes'} would make the usual time {median:,.2f} minutes"
+            raise rows.doubt(field, problem, remedy, own & rows.usable)
+        far_off = (minutes > 20 * median) | ((minutes > 0) & (minutes < median / 20))
+        if low >= 1 and far_off.sum() > max(0.1 * np.count_nonzero(minutes > 0), 2):
+            raise rows.doubt(field, "which seem to be in two units", f"Write them in one. {remedy}", own)
     return np.round(minutes, 6)
 
 
@@ -211,7 +244,7 @@ def _follows_the_clock(values: Array, placed: Array) -> bool:
 
 def _from_times(
     rows: Rows, field: str, placed: Start, clock: Clock, unit: str | None, is_given: bool
-) -> Array | str:
+) -> Array:
     times = clock.written(rows, field)
     by_stamp, by_clock = clock.between(placed, times)
     is_read = rows.usable & ~np.isnan(times.seconds)
@@ -220,7 +253,7 @@ def _from_times(
         and times.dated[is_read].all()
         and not (times.seconds[is_read] % DAY).any()
     ):
-        return "it has no time of day"
+        raise _NoMinutesError("it has no time of day")
     # 00:25 may be a time of day or a length of time. A plain 0 is neither, and stands for none.
     undated = is_read & ~times.dated
     if (zeros := undated & (times.seconds == 0)).any():
@@ -238,7 +271,7 @@ def _from_times(
             )
             raise rows.doubt(field, problem, _asking_for_unit(field, [*choices, "time"]), undated)
     if field == "prep" and is_read.any() and (unit == "time" or not undated.any()):
-        return "it holds times of day. If food is ready then, add --column ready=NAME"
+        raise _NoMinutesError("it holds times of day. If food is ready then, add --column ready=NAME")
     on_clock = np.where(undated, readings.get(unit or "", by_clock), np.nan)
     minutes = np.where(times.dated, by_stamp, on_clock)
     later = minutes[rows.usable & (minutes >= 0)]
@@ -380,7 +413,7 @@ def _distinct_words(column: pd.Series) -> tuple[Array, list[str]]:
 
 
 def _word(text: str) -> str:
-    word = re.sub(r"(?<=\w)[-_\s]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip(" .")
+    word = re.sub(r"(?<=\w)[-_\s]+", " ", folded(text))
     return "" if re.fullmatch(NOTHING, text.strip()) else word
 
 
@@ -418,7 +451,15 @@ def names(rows: Rows, field: str) -> pd.Series:
             field, "which have lost their last digits, so different ids look alike", remedy, rounded
         )
     text = as_names(rows.column(field))
-    text = text.mask(matching(text, NOTHING)).fillna("")
+    if text.str.isdigit().all():
+        return text.fillna("")
+    codes, distinct = pd.factorize(text.fillna(""))
+    spellings = pd.Series(distinct).mask(lambda cells: matching(cells, NOTHING), "")
+    # A name is typed in several ways, and keeps its commonest. In an id such as "aB3x", case counts.
+    typed = pd.DataFrame({"count": np.bincount(codes), "name": spellings})[matching(spellings, _TYPED_NAME)]
+    by_count = typed.sort_values(["count", "name"])["name"]
+    spellings[by_count.index] = by_count.groupby(by_count.map(folded)).transform("last")
+    text = spellings.take(codes).reset_index(drop=True)
     return text.str.lower() if field.endswith("vehicle") else text
 
 
@@ -457,6 +498,8 @@ def _read_rain(found: dict[str, Any], rows: Rows) -> None:
 
 def _rain_from_mm(column: pd.Series) -> Array:
     millimetres = numbers(column, small=True)
+    if _median(millimetres) > 3 * DOWNPOUR_MM:  # a chance of rain, in percent
+        return np.full(len(column), np.nan)
     return np.where(millimetres >= 0, np.minimum(millimetres / DOWNPOUR_MM, 1), np.nan)
 
 
