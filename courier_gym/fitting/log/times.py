@@ -384,7 +384,9 @@ def _check_has_no_days(rows: Rows, field: str, date_field: str, seconds: Array) 
         table = file.table if known == set(file.headers) else file.read_all()
         places = table.get(file.matched.get("restaurant_lat"))
         if places is not None and places.duplicated().mean() > 0.5:  # a restaurant's zone or name is no day
-            table = table.loc[:, (table.groupby(places.array).nunique().max() > 1) | (table.nunique() == 1)]
+            table = table.loc[
+                :, (table.groupby(places.to_numpy()).nunique().max() > 1) | (table.nunique() == 1)
+            ]
         for header in table.columns:
             if _seems_to_hold_days(table[header], seconds[rows.file_of == number], header in known):
                 option = f"--column {shlex.quote(f'{date_field}={header}')}"

@@ -454,7 +454,8 @@ def names(rows: Rows, field: str) -> pd.Series:
     if text.str.isdigit().all():
         return text.fillna("")
     codes, distinct = pd.factorize(text.fillna(""))
-    spellings = pd.Series(distinct).mask(lambda cells: matching(cells, NOTHING), "")
+    spellings = pd.Series(distinct)
+    spellings[matching(spellings, NOTHING)] = ""
     # A name is typed in several ways, and keeps its commonest. In an id such as "aB3x", case counts.
     typed = pd.DataFrame({"count": np.bincount(codes), "name": spellings})[matching(spellings, _TYPED_NAME)]
     by_count = typed.sort_values(["count", "name"])["name"]
