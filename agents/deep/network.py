@@ -89,8 +89,8 @@ class ScoringDQNPolicy(DQNPolicy):
 
     def make_q_net(self) -> QNetwork:
         extractor = self.make_features_extractor()
-        arguments: dict[str, Any] = {"features_extractor": extractor, "features_dim": extractor.features_dim}
-        q_network = ScoringQNetwork(**arguments | self.net_args)
+        arguments: dict[str, Any] = {"features_dim": extractor.features_dim, **self.net_args}
+        q_network = ScoringQNetwork(features_extractor=extractor, **arguments)
         q_network.q_net = ScoringNetwork(**self._network)  # type: ignore[assignment]
         q_network.temperature = self._temperature
         return q_network

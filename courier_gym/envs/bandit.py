@@ -18,7 +18,10 @@ MOST_DEALT = 500_000_000  # points times envs
 
 
 class Bandit(DiscreteCore):
-    public = ("class_names", "feature_names", "feature_ranges", "column_ranges", "class_means", "pass_length")
+    public = (
+        *("class_names", "feature_names", "feature_ranges", "column_ranges"),
+        *("class_means", "pass_length", "table_summary"),
+    )
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class Bandit(DiscreteCore):
 
         self.scenario_name, self.pass_length = data.name, len(self._labels)
         self.class_names, self.feature_names = data.class_names, data.feature_names
+        self.table_summary = data.summary
         self.column_ranges = data.ranges  # as in the table, whatever the grid
         self.feature_ranges = (
             data.ranges if grid is None else np.outer([0.0, grid], np.ones_like(data.ranges[0]))
@@ -150,6 +154,7 @@ class BanditVectorEnv(VectorEnv):
         render_mode: "ansi" for text, or "rgb_array" for a picture.
         autoreset_mode: "NextStep", "SameStep" or "Disabled", as in Gymnasium.
         max_episode_steps: Truncate a pass after this many guesses.
+        disable_env_checker: Taken as `gym.make` takes it. No checker runs either way.
         **kwargs: The keywords of `BanditEnv`.
     """
 

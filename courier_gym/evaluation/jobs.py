@@ -45,6 +45,7 @@ class Case:
     training_days: Sequence[str]  # and of those that `train` would play
     group: str  # scenarios with the same group are variants of the same days
     usual_episodes: int
+    table_summary: str  # which sheets and columns of a user's table were read
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -114,6 +115,7 @@ def _cases_of_scenario(
                 training_days=logged["train"] if day_count else (),
                 group=getattr(scenario, "group", ""),
                 usual_episodes=day_count or _usual_episodes(env_id, name),
+                table_summary=getattr(env, "table_summary", ""),
             )
             cases.append(case)
     return cases

@@ -384,6 +384,8 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
         yield "Each episode has the same test points, so an interval covers only the agent's own chance."
     if any(case["split"] == "train" for case in evaluation.made_by["scenarios"]):
         yield "These are training days: use them to tune, and report the test split."
+    cases = evaluation.made_by["scenarios"]
+    yield from dict.fromkeys(f"{case['scenario']}: {case['read']}" for case in cases if "read" in case)
     if "begun_with" in evaluation.made_by:
         yield f"This study was begun with {describe_settings(evaluation.made_by['begun_with'])}."
     if "suite" in evaluation.made_by:

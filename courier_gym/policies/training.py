@@ -75,7 +75,8 @@ def train(
         "versions": versions(),
         "data": data,
     }
-    return dataclasses.replace(weights, made_by=made_by)
+    summary = "\n".join(filter(None, (data.get("read"), weights.summary)))
+    return dataclasses.replace(weights, summary=summary, made_by=made_by)
 
 
 def train_command(agent: str, env_id: str, env_kwargs: dict[str, Any]) -> str:
@@ -174,7 +175,7 @@ def _training_data(training: Training) -> dict[str, Any]:
 
 def _table_of(env: Any) -> dict[str, Any]:
     low, span = env.column_ranges
-    names = {"columns": list(env.feature_names), "classes": list(env.class_names)}
+    names = {"columns": list(env.feature_names), "classes": list(env.class_names), "read": env.table_summary}
     return names | {"grid": env.parameters()["grid"], "ends": [low.tolist(), (low + span).tolist()]}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.envs.catalog import make_env
+from courier_gym.evaluation import results
 from courier_gym.evaluation.comparison import group_minutes
 from courier_gym.evaluation.jobs import describe_settings
 from courier_gym.evaluation.playing import (
@@ -19,36 +20,7 @@ from courier_gym.evaluation.playing import (
     minute_of,
     shared_generators_restored,
 )
-from courier_gym.evaluation.results import (
-    MEASURE_NAMES,
-    MOST_SCENARIOS_SHOWN,
-    Cells,
-    Difference,
-    Evaluation,
-    Result,
-    days_text,
-    direction,
-    extent_of,
-    grouped,
-    guard_cells,
-    hidden_rows,
-    league_cells,
-    leagues,
-    metric_cells,
-    notes,
-    range_cells,
-    range_title,
-    ranked,
-    scenario_cells,
-    shadow_cells,
-    shown_rows,
-    sweep_cells,
-    sweeps,
-    title_of,
-    training_warnings,
-    where_they_differ,
-    with_margin,
-)
+from courier_gym.evaluation.results import Difference, Evaluation, Result, grouped, leagues, title_of
 from courier_gym.render.page import (
     COLOURS,
     Html,
@@ -129,18 +101,17 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
     check_outputs((path, BENCH_REPORT))
     followed = [*_challengers(evaluation)[: _MOST_CURVES - 1], evaluation.incumbent]
     rows = [row for agent in followed for row in evaluation.results if row.agent == agent]
-    headline = leagues(row for agent in followed for row in evaluation.pooled or rows if row.agent == agent)[
-        0
-    ]
+    overall = evaluation.pooled or rows
+    headline = leagues(row for agent in followed for row in overall if row.agent == agent)[0]
     worst = _worst_day(evaluation, rows[0].agent)
     if evaluation.measure == "return":
         details = [section("Returns", _returns(headline))]
     else:
         places = leagues(rows)
-        if len(places) > MOST_SCENARIOS_SHOWN:
+        if len(places) > results.MOST_SCENARIOS_SHOWN:
             places = [league for league in places if any(row is worst.row for row in league)]
         details = _service_sections(headline, places, evaluation.incumbent)
-    seen = list(training_warnings(evaluation))
+    seen = list(results.training_warnings(evaluation))
     write_page(
         path,
         BENCH_REPORT,
@@ -159,24 +130,24 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
 
 
 def _league_tables(evaluation: Evaluation) -> Iterator[object]:
-    rows = shown_rows(evaluation)
+    rows = results.shown_rows(evaluation)
     for league in sorted(leagues(rows), key=lambda league: league[0].job is not None):  # pooled first
-        yield tag("h3", f"{title_of(league[0])}, {extent_of(league[0])}")
-        yield table(league_cells(league, evaluation.measure, evaluation.env))
-        yield table(guard_cells(league))
+        yield tag("h3", f"{title_of(league[0])}, {results.extent_of(league[0])}")
+        yield table(results.league_cells(league, evaluation.measure, evaluation.env))
+        yield table(results.guard_cells(league))
         if league[0].job is None or not evaluation.pooled:
             yield _differences(league, evaluation.measure)
-    if hidden := hidden_rows(evaluation):
+    if hidden := results.hidden_rows(evaluation):
         yield tag(
             "details",
             tag("summary", "Each scenario"),
-            table(scenario_cells(hidden, evaluation.measure)),
+            table(results.scenario_cells(hidden, evaluation.measure)),
         )
-    yield from notes(evaluation)
+    yield from results.notes(evaluation)
 
 
 def _differences(league: list[Result], measure: str) -> Html | None:
-    paired = {row.agent: row.difference for row in ranked(league, measure)[::-1] if row.difference}
+    paired = {row.agent: row.difference for row in results.ranked(league, measure)[::-1] if row.difference}
     if not paired:
         return None
     for agent, one in paired.items():
@@ -184,7 +155,7 @@ def _differences(league: list[Result], measure: str) -> Html | None:
             paired[agent] = dataclasses.replace(one, mean=one.exact, ci95=None)
     # One hopeless agent would flatten the others.
     far = 8 * np.median([abs(one.mean) for one in paired.values()]) or np.inf
-    hopeless = [agent for agent, one in paired.items() if -direction(measure) * one.mean > far]
+    hopeless = [agent for agent, one in paired.items() if -results.direction(measure) * one.mean > far]
     drawn = {agent: one for agent, one in paired.items() if agent not in hopeless}
     with chart(height=0.9 + 0.3 * len(drawn)) as axes:
         for place, one in enumerate(drawn.values()):
@@ -195,18 +166,24 @@ def _differences(league: list[Result], measure: str) -> Html | None:
             axes.errorbar(one.mean, place, xerr=margin, fmt="o", color=colour, capsize=3)
         axes.set_yticks(range(len(drawn)), list(map(_short, drawn)))
         axes.axvline(0, color="black", linewidth=0.8)
-        better = "more" if direction(measure) > 0 else "less"
-        axes.set(xlabel=f"{MEASURE_NAMES[measure]}, {better} is better", ylim=(-0.6, len(drawn) - 0.4))
+        better = "more" if results.direction(measure) > 0 else "less"
+        axes.set(
+            xlabel=f"{results.MEASURE_NAMES[measure]}, {better} is better", ylim=(-0.6, len(drawn) - 0.4)
+        )
         off_scale = f" Far behind, and off the scale: {', '.join(hopeless)}." * bool(hopeless)
         return figure(axes, f"Paired differences from {one.against}. A bar is a 95% interval.{off_scale}")
 
 
 def _what_ifs(evaluation: Evaluation) -> Iterator[Html]:
     for ranges in grouped(evaluation.fleet_ranges, lambda one: one.scenario):
-        yield section("The range over fleets", range_title(ranges[0]), table(range_cells(ranges)))
-    for swept in sweeps(shown_rows(evaluation)):
+        yield section(
+            "The range over fleets", results.range_title(ranges[0]), table(results.range_cells(ranges))
+        )
+    for swept in results.sweeps(results.shown_rows(evaluation)):
         lead = "Each change is paired with the same agent at the first values swept."
-        yield section(f"What if, on {swept[0].scenario}", lead, table(sweep_cells(swept, evaluation.measure)))
+        yield section(
+            f"What if, on {swept[0].scenario}", lead, table(results.sweep_cells(swept, evaluation.measure))
+        )
 
 
 def _shadows(evaluation: Evaluation) -> Iterator[Html]:
@@ -219,9 +196,11 @@ def _shadows(evaluation: Evaluation) -> Iterator[Html]:
                 *(tag("p", line) for line in sentences),
             )
             for one in shadows
-            if (sentences := where_they_differ(one))
+            if (sentences := results.where_they_differ(one))
         ]
-        yield section(f"Shadow run on {title_of(shadows[0])}", lead, table(shadow_cells(shadows)), *lines)
+        yield section(
+            f"Shadow run on {title_of(shadows[0])}", lead, table(results.shadow_cells(shadows)), *lines
+        )
 
 
 def _returns(league: list[Result]) -> Html:
@@ -254,7 +233,7 @@ def _challengers(evaluation: Evaluation) -> list[str]:
     """Best first: the agents that were asked for by name, or else all but the incumbent."""
     others = [row for row in evaluation.results if row.agent != evaluation.incumbent]
     named = {row.agent for row in others if row.job and not row.job.agent.optional}
-    ranking = ranked(leagues(evaluation.pooled or evaluation.results)[0], evaluation.measure)
+    ranking = results.ranked(leagues(evaluation.pooled or evaluation.results)[0], evaluation.measure)
     agents = dict.fromkeys(row.agent for row in (*ranking, *others) if row.agent != evaluation.incumbent)
     return [agent for agent in agents if agent in named or not named]
 
@@ -271,7 +250,7 @@ def _verdicts(evaluation: Evaluation) -> Iterator[Html]:
     for row, difference in judged[:_MOST_VERDICTS]:
         tone, headline = _WORDING["equal" if difference.exact == 0 else difference.verdict]
         flags = _flags(evaluation, row) if difference.verdict == "better" else []
-        headline = headline.format(row.agent, difference.against, days_text(row))
+        headline = headline.format(row.agent, difference.against, results.days_text(row))
         headline += ", but not for everyone" * bool(flags)
         yield notice("warning" if flags else tone, headline, _evidence(row, difference, evaluation), *flags)
 
@@ -285,12 +264,12 @@ def _evidence(row: Result, difference: Difference, evaluation: Evaluation) -> st
             f"{base.exact_return:,.3f}, a difference of {difference.exact:+,.3f}."
         )
     text = (
-        f"On {title_of(row)}, {extent_of(row)}: {row.sample.mean(measure):,.2f} "
+        f"On {title_of(row)}, {results.extent_of(row)}: {row.sample.mean(measure):,.2f} "
         f"{_UNITS[measure]} against {base.sample.mean(measure):,.2f}, a difference of {difference.mean:+,.2f}"
     )
     if difference.ci95 is None:
         return f"{text}."
-    gains = direction(measure) * (
+    gains = results.direction(measure) * (
         row.sample.values(measure).mean(axis=0) - base.sample.values(measure).mean(axis=0)
     )
     by_day = np.bincount(row.sample.day_numbers, gains).round(9)
@@ -340,7 +319,7 @@ def _details(row: Result, name: str) -> list[Any]:
 
 
 def _metric_table(league: list[Result], columns: dict[str, tuple[str, str]]) -> Html:
-    return table([{"agent": row.agent, **metric_cells(row, columns)} for row in league])
+    return table([{"agent": row.agent, **results.metric_cells(row, columns)} for row in league])
 
 
 def _times(league: list[Result], where: str) -> Html:
@@ -387,7 +366,7 @@ def _groups(league: list[Result], incumbent: str | None) -> list[Html]:
     return [tag("h3", title_of(league[0])), table(shown), *more, by_segment]
 
 
-def _group_cells(league: list[Result], incumbent: str | None, kind: str, names: list[str]) -> Cells:
+def _group_cells(league: list[Result], incumbent: str | None, kind: str, names: list[str]) -> results.Cells:
     """The challenger beside the incumbent, with the members in which it does worst first."""
     challenger = league[0]
     base = next((row for row in league[1:] if row.agent == incumbent), None)
@@ -397,7 +376,7 @@ def _group_cells(league: list[Result], incumbent: str | None, kind: str, names: 
         measure, line = group_minutes(kind, member), {kind: names[member]}
         rise = challenger.sample.estimate(measure, base.sample if base else None, len(names))
         if base is not None:
-            line[f"{challenger.agent} vs {base.agent}"] = with_margin(rise, "+")
+            line[f"{challenger.agent} vs {base.agent}"] = results.with_margin(rise, "+")
         line |= {row.agent: f"{row.sample.mean(measure):.2f}" for row in league}
         lines.append((rise.mean, line | {"orders a day": f"{orders[member]:,.0f}"}))
     return [line for _, line in sorted(lines, key=lambda pair: -pair[0])]
@@ -417,7 +396,7 @@ def _worst_day(evaluation: Evaluation, agent: str) -> WorstDay:
         base = next((row for row in league if row.agent == evaluation.incumbent != agent), None)
         for row in (row for row in league if row.agent == agent):
             values = row.sample.values(evaluation.measure)
-            gains = direction(evaluation.measure) * (
+            gains = results.direction(evaluation.measure) * (
                 values - (base.sample.values(evaluation.measure)[0] if base else 0)
             )
             found.append((gains.min(), WorstDay(row, base, *divmod(int(gains.argmin()), gains.shape[1]))))
@@ -432,7 +411,7 @@ def _replay_section(worst: WorstDay, measure: str) -> Html:
     for (row, checkpoint), film in zip(sides, films, strict=True):
         score = row.sample.values(measure)[checkpoint, worst.episode]
         picture = tag("img", alt=f"{row.agent} in the replay", data_frames=json.dumps(film))
-        caption = tag("figcaption", f"{row.agent}: {score:,.2f} {MEASURE_NAMES[measure]}")
+        caption = tag("figcaption", f"{row.agent}: {score:,.2f} {results.MEASURE_NAMES[measure]}")
         pictures.append(tag("figure", picture, caption))
     marks = sorted({mark for film in films for mark in film})
     limits = {"min": marks[0], "max": marks[-1], "value": marks[2 * len(marks) // 3]}

@@ -102,3 +102,10 @@ def test_an_sb3_model_is_refused_on_reordered_columns(beans):
 
     with pytest.raises(CourierGymError, match="another order"):
         accuracy(A2C("MlpPolicy", gym.make(ENV, dataset=beans)), dataset=beans[["weight", "size", "label"]])
+
+
+def test_training_and_judging_say_which_columns_they_read(beans, tmp_path):
+    beans.to_csv(tmp_path / "beans.csv")
+    weights = courier_gym.train("linucb", ENV, dataset=tmp_path / "beans.csv")
+    for text in (weights.summary, str(courier_gym.evaluate(ENV, [weights], dataset=tmp_path / "beans.csv"))):
+        assert "size, weight" in text and "Not used" in text

@@ -106,3 +106,16 @@ def test_a_log_without_exploration_or_with_wrong_probabilities_gets_no_number(lo
 def test_a_bad_log_names_its_fault(log, spoil, message):
     with pytest.raises(CourierGymError, match=message):
         estimate_offline(spoil(log[:30]), "greedy", SHIFT)
+
+
+def test_a_saved_row_index_is_no_observation(tmp_path):
+    km, by_bike = np.linspace(0, 6, 300), np.random.default_rng(0).integers(2, size=300)
+    trips = pd.DataFrame({"km": km[::-1].round(2), "action": by_bike, "probability": 0.5})
+    trips["reward"] = -np.where(by_bike, 4 * trips["km"], 6 + 2 * trips["km"]).round(2)
+    trips = trips.sample(frac=1, random_state=0).reset_index(drop=True)
+    trips.to_csv(tmp_path / "trips.csv")
+    clean, indexed = (
+        estimate_offline(log, lambda obs: int(obs[0] < 3)) for log in (trips, tmp_path / "trips.csv")
+    )
+    assert indexed.doubly_robust == clean.doubly_robust
+    assert "Observation: km." in str(indexed) and "Observation: km." in indexed.to_dict()["read"]

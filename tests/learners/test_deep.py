@@ -136,3 +136,26 @@ def test_a_bare_bench_loads_no_pytorch():
         "dqn"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     )
+
+
+@pytest.mark.torch
+def test_training_plays_every_scenario_of_a_list(monkeypatch):
+    from courier_agents.deep import training
+
+    made, tiny = [], courier_gym.load_scenario("tiny")
+    monkeypatch.setattr(
+        training,
+        "make_sb3_vec",
+        lambda *args, **kwargs: made.append(args[1]) or courier_gym.make_sb3_vec(*args, **kwargs),
+    )
+    quicken(monkeypatch, "_CITY_PPO", batch_size=36, n_steps=4)
+    mixed, alone = (
+        courier_gym.train("ppo", DISPATCH, scenario=(*[tiny] * 8, last), steps=30) for last in ("storm", tiny)
+    )
+    assert made == [9, 9] and (mixed.arrays["row.weight"] != alone.arrays["row.weight"]).any()
+    assert "--scenario tiny --scenario storm --seed 0" in mixed.made_by["command"]
+
+
+def test_only_a_city_trains_on_a_list():
+    with pytest.raises(courier_gym.CourierGymError, match="A list is for the city envs"):
+        courier_gym.train("q-learning", ZONES, scenario=["two-zones", "lunch-and-dinner"])

@@ -42,6 +42,7 @@ class OfflineEstimate:
         self_normalised: The same, with each step's weights scaled to a mean of 1.
         doubly_robust: A fitted model's estimate, corrected by importance sampling. Usually the narrowest.
         refusal: Why the log supports no estimate. The three estimates are then None.
+        read: Which sheets and columns of the log were used.
     """
 
     agent: str
@@ -53,9 +54,11 @@ class OfflineEstimate:
     self_normalised: Estimate | None = None
     doubly_robust: Estimate | None = None
     refusal: str | None = None
+    read: str = ""
 
     def __repr__(self) -> str:
         head = f"{self.agent} on a log of {self.episodes:,} episodes and {self.decisions:,} decisions"
+        head += f"\n{self.read}"
         if self.refusal:
             return f"{head}\nNo estimate: {self.refusal}"
         rows = [
@@ -114,7 +117,7 @@ def _estimate(agent: str, episodes: int, log: DecisionLog, policy: Array) -> Off
     weights = before * ratios
     final, returns = weights[np.append(starts[1:], len(rows)) - 1], np.add.reduceat(log.rewards, starts)
     effective = float(final.sum() ** 2 / (final**2).sum()) if final.any() else 0.0
-    bare = OfflineEstimate(agent, episodes, len(rows), effective, _mean(returns))
+    bare = OfflineEstimate(agent, episodes, len(rows), effective, _mean(returns), read=log.summary)
     if refusal := _unsupported(log, ratios, final, effective):
         return dataclasses.replace(bare, refusal=refusal)
     values = _fitted_action_values(log.observations, log.steps, log.actions, log.rewards, policy)
