@@ -44,7 +44,7 @@ def evaluate(
 ) -> Evaluation:
     """Play each agent on the same test days, and compare it with an incumbent.
 
-    Example:
+    Examples:
         >>> evaluation = evaluate("CourierDispatch-v0", ["earliest-pickup"], scenario="tiny", episodes=20)
         >>> evaluation["earliest-pickup"].metrics["click_to_door"]
 

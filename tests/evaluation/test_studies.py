@@ -13,6 +13,7 @@ from courier_gym.evaluation import running
 
 SHIFT = "CourierAllocation-v0"
 CODE = """
+import contextlib
 import os
 import random
 from pathlib import Path
@@ -31,9 +32,10 @@ class Agent:
 
     def act(self, obs, info):
         self.calls += 1
-        if self.calls == 55 and (HERE / "die").exists():
-            (HERE / "die").unlink()
-            os._exit(1)
+        if self.calls == 15:
+            with contextlib.suppress(FileNotFoundError):  # only one worker gets to remove it
+                (HERE / "die").unlink()
+                os._exit(1)
         if self.rng.random() < self.noise:
             return random.choice([self.space.sample(), np.random.randint(2)])
         return obs.argmax()
