@@ -9,7 +9,8 @@ from courier_gym import CourierGymError
 from courier_gym.scenarios.datasets import load_dataset
 
 ENV = "BanditClassification-v0"
-TABLE = pd.DataFrame({"size": np.arange(40.0), "weight": np.arange(40) % 7, "kind": ["pea", "bean"] * 20})
+SIZES = np.arange(40.0) * 7 % 40 * 3  # all different, and odd for a bean
+TABLE = pd.DataFrame({"size": SIZES, "weight": np.arange(40) * 3 % 7, "kind": ["pea", "bean"] * 20})
 
 
 def one_pass(env, seed=None, action=0):
@@ -35,7 +36,7 @@ def test_a_pass_shows_each_point_once_and_none_that_is_held_out():
     assert first != second
     assert sorted(first) == sorted(second)
     assert (len(first), len(held_out)) == (30, 10)
-    assert sorted(size for size, _ in first + held_out) == list(range(40))
+    assert sorted(size for size, _ in first + held_out) == sorted(SIZES)
     assert rewards == [1 if size % 2 else -1 for size, _ in first]  # action 0 is "bean"
     assert train.unwrapped.metrics() == {"accuracy": 0.5, "mistakes": 15}
 
@@ -109,7 +110,7 @@ def test_a_file_a_frame_and_arrays_are_the_same_dataset(tmp_path):
         (TABLE, "size", "'size' looks continuous, with 40 different values in 40 rows"),
         (TABLE.assign(kind=[None] + ["a", "b", "c"] * 13), "kind", "line 2: 'kind' is empty"),
         (TABLE.assign(colour="green"), "kind", "line 2: 'colour' holds 'green', which is not a number"),
-        (TABLE.replace(5.0, None), "kind", "line 7: 'size' is empty"),
+        (TABLE.replace(SIZES[5], None), "kind", "line 7: 'size' is empty"),
         (TABLE[["kind"]], "kind", "no column of features"),
     ],
 )
