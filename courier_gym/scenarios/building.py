@@ -77,6 +77,7 @@ _OTHER_UNITS = re.compile(
 _IDLE_HEADER = re.compile(r"(?i)unnamed.*|(order|courier)(.?id)?")  # these may go unused without a word
 _CLOCK = r"^(\d{1,2}):([0-5]\d)(?::([0-5]\d))?$"
 _LATEST_MINUTE = 2 * DAY_MINUTES
+_LATEST_HOUR = 30  # if all shifts end by this minute, their times are hours
 _FARTHEST_METRES = 200_000  # from the middle of the city
 _LEAST_METRES = 50  # across a city; a smaller one was given in degrees or kilometres
 _SPEEDS = (60, 3000)  # metres a minute; a lower one was given in km/h or metres a second
@@ -140,6 +141,11 @@ def make_city(
     shifts, vehicles = _shifts(tables, points, needs_speed=minutes is None)
     if demand is None:
         listed = _orders(tables, restaurant_ids)
+        if (last := listed["placed"].max()) <= _LATEST_HOUR < shifts["on"].min() - 60:
+            raise CourierGymError(
+                f"every order is placed by minute {last}, long before any shift. "
+                "`placed` must be minutes after midnight or a time such as 18:30, and no number of hours."
+            )
     else:
         rates = _rates(demand, restaurant_ids, tables)
         listed, rates = _typical_orders(tables, points, restaurant_ids, rates, trip_metres, prep_minutes)
@@ -219,6 +225,8 @@ class _UserTable:
         problem = f"{column.name!r} must be minutes after midnight or a time such as 18:30"
         self.refuse(~((values >= 0) & (values < latest)), f"{problem}, before {latest // 60}:00", column)
         self.refuse((values % 1 > 0) & (values.max() < 2), f"{problem}, and no fraction of a day", column)
+        in_hours = np.isnan(clock[:, 0]) & (name == "end") & (values.max() <= _LATEST_HOUR)
+        self.refuse(in_hours, f"{problem}, and no number of hours", column)
         return values
 
     def text(self, name: str) -> Array:
@@ -255,7 +263,8 @@ def _as_source(source: Any, kind: str) -> Any:
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         return source
     try:
-        frame = pd.DataFrame(source)
+        is_row = isinstance(source, Mapping) and all(map(np.isscalar, source.values()))
+        frame = pd.DataFrame([source] if is_row else source)
     except (TypeError, ValueError) as error:
         raise CourierGymError(f"cannot read the {kind} as a table: {error}.") from error
     if isinstance(frame.columns, pd.RangeIndex) and len(frame):
@@ -353,6 +362,8 @@ def _orders(tables: _CityTables, restaurant_ids: Array, examples: bool = False) 
     ready = (
         placed + table.numbers("prep", 0, DAY_MINUTES) if has_prep else table.times("ready", _LATEST_MINUTE)
     )
+    prep = ready - placed
+    table.refuse((prep > 0) & (prep.max() < 0.1), "preparation must be in minutes, and no fraction of a day")
     table.refuse(
         ready < placed, "the order is ready before it is placed. After midnight, write such as 24:10"
     )
@@ -526,7 +537,7 @@ def _road_travel(roads: Any, tables: _CityTables, points: Array, vehicles: tuple
     tables.couriers.refuse(
         wrong, f"on roads, a vehicle is {' or '.join(VEHICLES)}", tables.couriers.column("vehicle")
     )
-    return street_travel(read_streets(roads, tables.origin), points, vehicles)
+    return street_travel(read_streets(str(roads), tables.origin), points, vehicles)
 
 
 def _matrix_travel(
