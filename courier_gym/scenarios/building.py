@@ -75,7 +75,7 @@ _OTHER_UNITS = re.compile(
     r"[(\[]\s*(km|mi|miles|ft|s|secs?|seconds|h|hrs?|hours|km/h|kmh|kph|mph|m/s)\s*[)\]]$"
 )
 _IDLE_HEADER = re.compile(r"(?i)unnamed.*|(order|courier)(.?id)?")  # these may go unused without a word
-_CLOCK = r"^(\d{1,2}):([0-5]\d)(?::([0-5]\d))?$"
+_CLOCK = r"^(?:(\d) days?,? )?(\d{1,2}):([0-5]\d)(?::([0-5]\d))?$"  # a spreadsheet's 25:30 has a day
 _LATEST_MINUTE = 2 * DAY_MINUTES
 _LATEST_HOUR = 30  # if all shifts end by this minute, their times are hours
 _FARTHEST_METRES = 200_000  # from the middle of the city
@@ -221,11 +221,12 @@ class _UserTable:
         """Minutes after midnight."""
         column = self.column(name)
         clock = as_text(column).str.extract(_CLOCK).astype(float).to_numpy()
-        values = np.where(np.isnan(clock[:, 0]), numbers(column), np.nan_to_num(clock) @ (60, 1, 1 / 60))
+        is_number = np.isnan(clock[:, 1])
+        values = np.where(is_number, numbers(column), np.nan_to_num(clock) @ (DAY_MINUTES, 60, 1, 1 / 60))
         problem = f"{column.name!r} must be minutes after midnight or a time such as 18:30"
         self.refuse(~((values >= 0) & (values < latest)), f"{problem}, before {latest // 60}:00", column)
         self.refuse((values % 1 > 0) & (values.max() < 2), f"{problem}, and no fraction of a day", column)
-        in_hours = np.isnan(clock[:, 0]) & (name == "end") & (values.max() <= _LATEST_HOUR)
+        in_hours = is_number & (name == "end") & (values.max() <= _LATEST_HOUR)
         self.refuse(in_hours, f"{problem}, and no number of hours", column)
         return values
 

@@ -278,7 +278,13 @@ def travel_minutes(metres: float, speed: float, pace: float) -> int:
 
 @inlined
 def locate(distances: Distances, x: float, y: float) -> int:
-    """The nearest place within reach. The search spreads east and west until no place can be nearer."""
+    """The nearest place within reach. The search spreads east and west until no place can be nearer.
+
+    Args:
+        distances: The city's `travel.distances`.
+        x: Metres east of the point.
+        y: Metres north of it.
+    """
     places = distances.by_east
     low, high = 0, len(places)
     while low < high:

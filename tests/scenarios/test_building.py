@@ -61,7 +61,7 @@ def test_degrees_become_metres():
     city = make_city(
         {"lat": [60.0], "lon": [25.0]},
         {"restaurant": [0], "Latitude": 60.01, "Longitude": 25.01, "placed": 0, "prep": 3, "promise": 25},
-        {"start": ["0:00"], "end": "25:30", "speed_kmh": 15, "capacity": 2},
+        {"start": ["0:00"], "end": pd.Timedelta(hours=25.5), "speed_kmh": 15, "capacity": 2},
     )
     (day,) = city.days
     assert day.orders[["x", "y"]].item() == pytest.approx((556, 1112), abs=1)
