@@ -25,10 +25,10 @@ from numba.core import caching, compiler, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Measured in processor time on a step of CourierDispatch-v0, which took 2.8 µs with all of them.
+# Measured in processor time on a step of CourierDispatch-v0, which took 4.0 µs with all of them.
 _OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",  # no checks for division by zero: 3.4 µs with them
-    "_nrt": False,  # private. No allocation, so no counting of references: 5.4 µs with it
+    "error_model": "numpy",  # no checks for division by zero: 4.6 µs with them
+    "_nrt": False,  # private. No allocation, so no counting of references: 17.6 µs with it
     "no_cfunc_wrapper": True,  # private. Numba cannot build that wrapper where a tuple holds records
 }
 _OPTIONS_OF: dict[Callable[..., Any], dict[str, Any]] = {}  # of every kernel and subkernel

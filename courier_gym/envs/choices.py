@@ -10,8 +10,8 @@ from gymnasium.error import ResetNeeded
 
 from courier_gym.arrays import Array, Record
 from courier_gym.envs.city import CityCore, CityRecords
-from courier_gym.envs.core import DiscreteCore, Step, exclusive
-from courier_gym.envs.single import NEEDS_RESET, DiscreteEnv
+from courier_gym.envs.core import NEEDS_RESET, DiscreteCore, Step, exclusive
+from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.errors import unknown
 from courier_gym.jit import inlined
@@ -226,6 +226,7 @@ class ChoiceVectorEnv(VectorEnv):
 
     core: ChoiceCore
 
+    @exclusive
     def snapshots(self) -> list[dict[str, Array]]:
         """All that is known now in each sub-env. The reset option `snapshot` takes one, or this list."""
         if not self.core.simulation.days:

@@ -27,7 +27,7 @@ _OF_THE_CITY = ("map", "rules", "costs", "segments", "demand_model", "promise_mo
 class CityCore(EnvCore):
     """Days of one city or, in the Discrete views, of a list of them."""
 
-    public = (*_OF_THE_CITY, "day_count")
+    public: tuple[str, ...] = (*_OF_THE_CITY, "day_count")
     own_arguments: ClassVar[tuple[str, ...]] = ("scenario", "split", "candidates")
     reset_options = ("snapshot",)
     takes_lists: ClassVar[bool] = False

@@ -95,6 +95,7 @@ class RepositionVectorEnv(ChoiceVectorEnv):
         max_episode_steps: A limit after which a day is truncated.
         autoreset_mode: When a sub-env whose day has ended starts the next.
         render_mode: "rgb_array" or "ansi".
+        disable_env_checker: Taken as `gym.make` takes it. No checker runs either way.
         **kwargs: As for the single env. `scenario` may be a list, which the sub-envs go through in turn.
     """
 

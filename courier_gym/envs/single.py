@@ -27,6 +27,8 @@ class BaseEnv(EnvAdapter, gym.Env[Any, Any]):
         self.observation_space = self.core.observation_space
         self.action_space = self.core.action_space
         self._started = self._running = False
+        self._action_count = 0  # of a Discrete action. A core checks any other kind itself
+        self._action_types: tuple[type, ...] = ()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -69,6 +71,9 @@ class BaseEnv(EnvAdapter, gym.Env[Any, Any]):
             raise self._refusal()
         core.busy = True
         try:
+            count = self._action_count
+            if count and (type(action) not in self._action_types or not 0 <= action < count):
+                action = core.check_action(action)
             step: Step = core.step_one(action)
             if step[2] or step[3]:
                 self._running = False
@@ -108,26 +113,6 @@ class DiscreteEnv(BaseEnv):
         super().__init__(render_mode, **kwargs)
         self._action_count = int(self.core.action_space.n)
         self._action_types = (int, self.core.action_space.dtype.type)
-
-    def step(self, action: Any) -> Step:
-        """Act, and return the observation, the reward, `terminated`, `truncated` and the info.
-
-        Args:
-            action: A whole number in `action_space`. Anything else is refused, and changes nothing.
-        """
-        core = self.core  # this repeats `BaseEnv.step`, since a call to it would slow the smallest envs
-        if core.busy or not self._running:
-            raise self._refusal()
-        core.busy = True
-        try:
-            if type(action) not in self._action_types or not 0 <= action < self._action_count:
-                action = core.check_action(action)
-            step: Step = core.step_one(action)
-            if step[2] or step[3]:
-                self._running = False
-            return step
-        finally:
-            core.busy = False
 
     def action_masks(self) -> Array:
         """Whether each action is valid now. MaskablePPO looks for this name."""
