@@ -81,14 +81,15 @@ class AllocationCore(DiscreteCore):
 
 
 def _tables(scenario: ZoneScenario, split: str) -> tuple[Array, Array, Array, Array, Array]:
-    """The scenario as the kernel takes it."""
+    """The scenario as the kernel takes it: contiguous, and of the same types whatever the user gave."""
     rules, days = scenario.rules, scenario.days_of(split)
     chances = np.pad(scenario.chances[days] * shift.CERTAIN, ((0, 0), (0, 1), (0, 0))).astype(np.int64)
     queues = rules.most_waiting, rules.most_waiting * rules.backlog
     calendar = len(chances), scenario.steps, scenario.logged
     record = np.array([(rules.serve_reward, rules.idle_cost, *queues, *calendar)], shift.RULES)
-    context = np.concatenate(scenario.context()[days])
-    return record, np.concatenate(chances), scenario.travel.copy(), scenario.waiting_costs, context
+    whole = np.concatenate(chances), scenario.travel, np.concatenate(scenario.context()[days])
+    chances, travel, context = (np.array(table, np.int64, order="C") for table in whole)
+    return record, chances, travel, np.array(scenario.waiting_costs, np.float64), context
 
 
 class AllocationEnv(DiscreteEnv):
