@@ -59,8 +59,9 @@ def fit(
     Raises:
         CourierGymError: An input cannot be read or is ambiguous, or `out` may not be replaced.
     """
-    logs, log_options["couriers"] = listed(logs), listed(log_options.get("couriers"))
-    storage.check_outputs((out, _FOLDER), inputs=[*logs, *log_options["couriers"], roads])
+    logs, shifts = listed(logs), listed(log_options.get("couriers"))
+    log_options["couriers"] = shifts  # an iterator can be read only once
+    storage.check_outputs((out, _FOLDER), inputs=[*logs, *shifts, roads])
     zones = None if zones is None else check_number("zones", zones, 1, MOST_ZONES, whole=True)
     fleet = None if fleet is None else check_number("fleet", fleet, 1, _MOST_SHIFTS, whole=True)
     log = read_log(logs, progress=lambda share_done: progress(0.3 * share_done), **log_options)
