@@ -98,9 +98,10 @@ def _ids(table: pd.DataFrame, column: str) -> Array:
 def _position(table: pd.DataFrame) -> list[Array]:
     position = [_within(table, axis, -_FARTHEST_METRES, _FARTHEST_METRES) for axis in "xy"]
     for axis, metres in zip("xy", position, strict=True):
-        grouped = matching(as_text(table[find_column(table, axis)]), r"-?[1-9]\d{0,2}\.\d{3}")
-        if grouped[metres % 1 != 0].all():
-            _refuse(table, grouped, f"{axis} may be thousands or a fraction. Write whole metres, as in 9131")
+        if (is_fraction := metres % 1 != 0).any():
+            cells = as_text(table[find_column(table, axis)])[is_fraction]
+            if matching(cells, r"-?[1-9]\d{0,2}\.\d{3}").all():
+                _refuse(table, is_fraction, f"{axis} may be thousands or a fraction. Write whole metres")
     return position
 
 

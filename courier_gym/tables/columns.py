@@ -57,7 +57,9 @@ def number_column(frame: pd.DataFrame, name: str) -> Array:
 
 
 def holds_numbers(column: pd.Series) -> bool:
-    return bool(np.isfinite(_numbers_or_flags(column)).any())
+    return bool(
+        np.isfinite(numbers(column[:1], small=True)).any() or np.isfinite(_numbers_or_flags(column)).any()
+    )
 
 
 def text_column(frame: pd.DataFrame, name: str) -> Array:
@@ -76,24 +78,33 @@ def feature_columns(frame: pd.DataFrame, names: Sequence[str], to_keep: str) -> 
     for name in names:
         if _SAVED_INDEX.fullmatch(name):
             continue
-        values, words = numbers(frame[name], small=True), words_of(name) or ["row"]  # as "#" is
-        are_whole = not (values % 1).any()
-        are_distinct = frame[name].is_unique
-        is_count = are_whole and (
-            (are_distinct and np.ptp(values) == len(values) - 1)
-            or np.count_nonzero(np.diff(values) == 1) > 0.8 * len(values) < 20 * np.ptp(values)
-            or (name == frame.columns[0] and (np.diff(values) > 0).all())  # with rows filtered out
-        )
-        is_text = np.isnan(values).all()
-        if words[-1] in _ENDS_OF_ID_NAMES and (is_count or (are_distinct and (are_whole or is_text))):
+        column, words = frame[name], words_of(name) or ["row"]  # as "#" is
+        is_count = _counts_rows(column, is_first=name == frame.columns[0])
+        if words[-1] in _ENDS_OF_ID_NAMES and (
+            is_count or (column.is_unique and not np.nansum(numbers(column, small=True) % 1))
+        ):
             continue
-        if is_count and len(values) >= _ROWS_THAT_SHOW_A_COUNT and len(names) > 1 and words[0] != "feature":
+        if is_count and len(column) >= _ROWS_THAT_SHOW_A_COUNT and len(names) > 1 and words[0] != "feature":
             raise CourierGymError(
-                f"{_source(frame)}: {name!r} holds {quoted(frame[name][:5])}, which seem to number the rows. "
+                f"{_source(frame)}: {name!r} holds {quoted(column[:5])}, which seem to number the rows. "
                 f"To leave it out, name it 'index'. To keep it, {to_keep}."
             )
         features.append(name)
     return features
+
+
+def _counts_rows(column: pd.Series, is_first: bool) -> bool:
+    """Whether whole numbers run on by one: shuffled, in several runs, or in a first column with gaps."""
+    start = numbers(column[:5], small=True)
+    if (start % 1).any() or len(set(start)) < len(start) - 1:  # most columns show it at once
+        return False
+    values = numbers(column, small=True)
+    steps, reach = np.diff(values), np.ptp(values)
+    return not (values % 1).any() and bool(
+        (reach == len(values) - 1 and column.is_unique)
+        or (np.count_nonzero(steps == 1) > 0.8 * len(values) and reach > len(values) / 25)
+        or (is_first and (steps > 0).all())
+    )
 
 
 def usage(frame: pd.DataFrame, roles: Mapping[str, Sequence[str]]) -> str:

@@ -1,6 +1,6 @@
 """From a file or a DataFrame to tables whose rows know their line numbers.
 
-charset-normalizer finds the encoding, CleverCSV the separator, and Arrow and Calamine parse the cells.
+charset-normalizer finds the encoding, and Arrow and Calamine parse the cells.
 """
 
 import codecs
@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import charset_normalizer
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -265,13 +264,19 @@ def _read_delimited(path: Path, data: bytes, choose: Choose) -> Sheet:
         lines = list(itertools.islice(iter(lambda: file.readline(_BLOCK_BYTES), ""), _ROWS_SEARCHED))
     if not any(line.strip() for line in lines):
         raise CourierGymError(f"{path} is empty.")
-    sample = "".join(lines).replace("\0", "")[:50_000]
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"), method="consistency")
-    separator = (dialect and dialect.delimiter) or ","
+    # The separator cuts the most lines into equally many cells. A title would mislead a sniffer.
+    shapes = Counter(
+        (separator, len(row))
+        for separator in "\t;|,"
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        if len(row) > 1
+    )
+    separator, _ = max(shapes, key=lambda shape: (shapes[shape], shape[0] != ",", shape[1]), default=(",", 1))
+    width = max(
+        (n for s, n in shapes if s == separator), key=lambda n: shapes[separator, n] * (n - 1), default=1
+    )
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, last_lines = zip(*((row, reader.line_num) for row in reader), strict=True)
-    lengths = Counter(map(len, rows))
-    width = max(lengths, key=lambda length: (lengths[length] * (length - 1), length * lengths[length]))
     place = _find_header(rows, width)
     header, body = rows[place], [row for row in rows[place + 1 :] if row]
     if body and all(len(row) == len(header) + 1 and row[-1].strip() for row in body):

@@ -19,6 +19,7 @@ SAVED_OTHERWISE = {
     "quoted decimal commas": 'name,width,count\noak,"1,5",10\nelm,"-2,25",1 200\n',
     "thousands": 'name,width,count\noak,$1.50,10\nelm,(2.25),"1,200"\n',
     "title": "Trees, by width\nExported,2024-01-01\n\n" + CLEAN,
+    "titles with commas": "Trees, all\nBy;Ann, Bob\n\nname;width;count\noak;1,5;10,0\nelm;-2,25;1200,0\n",
     "padded title": "Trees,,\n,,\n" + CLEAN + ",,\n",
     "group names": "What,Size,\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n  \n"),
