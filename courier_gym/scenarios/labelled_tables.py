@@ -13,7 +13,6 @@ from courier_gym.tables import (
     feature_columns,
     find_column,
     folded,
-    holds_numbers,
     match_column,
     number_column,
     numbers,
@@ -71,10 +70,6 @@ def _features(table: pd.DataFrame, names: tuple[str, ...]) -> Array:
         raise CourierGymError(f"{table.attrs['source']} has no column of features beside the label.")
     features = np.empty((len(table), len(names)), np.float32)
     for place, name in enumerate(names):
-        if not holds_numbers(table[name]):
-            raise CourierGymError(
-                f"{table.attrs['source']}: {name!r} holds no numbers. Remove it, or code it as numbers."
-            )
         values = number_column(table, name)
         if abs(values).max() > 1e37:
             raise CourierGymError(f"{table.attrs['source']}: {name!r} is too large for float32: scale it.")

@@ -220,7 +220,9 @@ def _below_header(sheet: pd.DataFrame) -> pd.DataFrame:
     place = _find_header(top, sheet.shape[1])
     table = sheet[place + 1 :].set_axis(_column_names(top[place]), axis="columns").infer_objects()
     # A spreadsheet has only floats, and `lost_digits` must see them as such.
-    long = [name for name in table.select_dtypes("integer") if table[name].abs().max() > 2**53]
+    long = [
+        name for name in table.columns if table[name].dtype.kind in "iu" and table[name].abs().max() > 2**53
+    ]
     return table.astype(dict.fromkeys(long, float)).set_axis(table.index + 1)
 
 

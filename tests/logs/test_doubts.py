@@ -4,6 +4,7 @@ import datetime
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
@@ -229,6 +230,15 @@ def test_two_units_in_one_column(orders):
         orders, "delivery_time", lambda minutes: minutes.where(orders.index % 5 > 0, minutes * 60)
     )
     refused(mixed, "'delivery_time' holds .* in two units")
+
+
+def test_a_spreadsheets_own_durations(orders, tmp_path, assert_same):
+    lengths = with_lengths(orders, "delivery_time", lambda minutes: pd.to_timedelta(minutes, "min"))
+    book = openpyxl.Workbook()
+    for row in (lengths.columns, *lengths.replace("=1+1", "'=1+1").itertuples(index=False)):
+        book.active.append(list(row))
+    book.save(tmp_path / "a.xlsx")
+    assert_same(read_log(tmp_path / "a.xlsx"), read_log(orders))
 
 
 def test_each_file_has_its_own_unit(orders, assert_same):
