@@ -33,6 +33,7 @@ def fit(
     roads: str | Path | None = None,
     zones: int | None = None,
     fleet: int | None = None,
+    promise: float | None = None,
     weights: Mapping[str, float] | None = None,
     progress: Callable[[float], None] = lambda share_done: None,
     **log_options: Unpack[LogOptions],
@@ -48,6 +49,8 @@ def fit(
             the extra `[roads]`. By default, they travel in straight lines.
         zones: How many zones to draw, up to 200. By default it grows with the daily orders, from 2 to 60.
         fleet: How many four-hour shifts to plan for each day, for a log without shifts.
+        promise: The minutes within which every order is on time. By default, the log's own promises count,
+            or where it has none, our model's.
         weights: How much each segment's waiting counts, such as `{"B": 2}`. By default, 1.
         progress: Is called now and then with the share of the work that is done.
         **log_options: Any keyword of `courier_gym.fitting.log.read_log`, such as `couriers` (the shifts),
@@ -64,6 +67,7 @@ def fit(
     storage.check_outputs((out, _FOLDER), inputs=[*logs, *shifts, roads])
     zones = None if zones is None else check_number("zones", zones, 1, MOST_ZONES, whole=True)
     fleet = None if fleet is None else check_number("fleet", fleet, 1, _MOST_SHIFTS, whole=True)
+    promise = None if promise is None else check_number("promise", promise, 1, 600)
     log = read_log(logs, progress=lambda share_done: progress(0.3 * share_done), **log_options)
     fitted = fit_city(
         log,
@@ -71,6 +75,7 @@ def fit(
         streets=None if roads is None else read_streets(roads, log.reading.origin),
         zones=zones,
         fleet=fleet,
+        promise=promise,
         weights=weights or {},
         progress=lambda share_done: progress(0.3 + 0.6 * share_done),
     )

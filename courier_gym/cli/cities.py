@@ -23,6 +23,9 @@ def fit(
     fleet: Annotated[
         int | None, typer.Option(metavar="N", help="Four-hour shifts a day, for a log without shifts.")
     ] = None,
+    promise: Annotated[
+        float | None, typer.Option(metavar="MINUTES", help="Promise every order this, in place of the log's.")
+    ] = None,
     weight: Annotated[
         list[str] | None, typer.Option(metavar="SEGMENT=W", help="How much a segment's waiting counts.")
     ] = None,
@@ -39,6 +42,7 @@ def fit(
             roads=roads,
             zones=zones,
             fleet=fleet,
+            promise=promise,
             weights=dict(map(_segment_weight, weight or [])),
             progress=progress,
             **log_options,

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from courier_gym.arrays import Array
-from courier_gym.fitting.days import with_columns
 from courier_gym.fitting.history import FEWEST_TO_MEASURE, Evidence, FittedValue, History
 from courier_gym.fitting.travel import TravelFit
 from courier_gym.parameters import with_settings
-from courier_gym.scenarios.city import City
+from courier_gym.scenarios.city import City, with_columns
 from courier_gym.scenarios.day import HOURS, Day, no_names
 from courier_gym.sim.records import order_table
 from courier_gym.sim.simulation import play_day
@@ -25,6 +24,7 @@ _CORRECTIONS = 4
 _CLOSE_ENOUGH = 0.01
 _TOLERANCE = 0.05
 _MOST_LOST = 0.02
+_ROUNDING = 1e-6  # minutes; an order that came at the promised second is on time
 _PATIENCES = (2, 5, 10, 20, 40, 80, 160, 600)
 
 
@@ -96,6 +96,7 @@ class Outcomes:
     minutes: Array  # click-to-door of those with a delivery time
     cancelled: float  # share; NaN for a log without outcomes
     lost: float  # share that no courier collected in time
+    on_time: float  # share; NaN where the log does not say
 
     @property
     def undelivered(self) -> float:
@@ -116,12 +117,18 @@ def latest_days(history: History, days: range, enough_orders: int) -> list[int]:
     return [day for day in days if end - history.starts[day + 1] < enough_orders]
 
 
-def logged_outcomes(history: History, days: Sequence[int]) -> Outcomes:
+def logged_outcomes(history: History, days: Sequence[int], promises: Array | None = None) -> Outcomes:
+    """`promises` are the minutes promised to all the log's orders, NaN where unknown."""
     rows = slice(history.starts[days[0]], history.starts[days[-1] + 1])
     minutes, cancelled = history.delivery_minutes[rows], history.column("cancelled")[rows]
+    on_time = np.nan
+    if promises is not None:
+        judged = np.isfinite(promises[rows]) & (np.isfinite(minutes) | (cancelled == 1))
+        if np.isfinite(minutes[judged]).any():
+            on_time = float((minutes <= promises[rows] + _ROUNDING)[judged].mean())
     minutes = minutes[np.isfinite(minutes)]
     known = len(minutes) or "cancelled" in history.orders
-    return Outcomes(minutes, float((cancelled == 1).mean()) if known else np.nan, 0.0)
+    return Outcomes(minutes, float((cancelled == 1).mean()) if known else np.nan, 0.0, on_time)
 
 
 def simulated_outcomes(city: City, days: Sequence[Day], most_orders: int) -> Outcomes:
@@ -130,11 +137,12 @@ def simulated_outcomes(city: City, days: Sequence[Day], most_orders: int) -> Out
     A day with more than `most_orders` is played with a like share of its orders and of its shifts.
     """
     tables = [order_table(play_day(city, _thinned(day, most_orders), key)) for key, day in enumerate(days)]
-    outcome, minutes = (
-        np.concatenate([table[name] for table in tables]) for name in ("outcome", "click_to_door")
+    outcome, minutes, kept = (
+        np.concatenate([table[name] for table in tables])
+        for name in ("outcome", "click_to_door", "promise_kept")
     )
     cancelled, lost = (float((outcome == end).mean()) for end in ("cancelled", "lost"))
-    return Outcomes(minutes[np.isfinite(minutes)], cancelled, lost)
+    return Outcomes(minutes[np.isfinite(minutes)], cancelled, lost, float(kept.mean()))
 
 
 def _thinned(day: Day, most_orders: int) -> Day:

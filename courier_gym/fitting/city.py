@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from courier_gym.fitting.calibration import Calibrator, fit_kitchens
-from courier_gym.fitting.days import fit_generator, logged_days, with_promises
+from courier_gym.fitting.days import fit_generator, fit_promises, logged_days
 from courier_gym.fitting.fleet import staff, with_declines
 from courier_gym.fitting.forecasts import Forecasts, fit_forecasts
 from courier_gym.fitting.history import FittedValue, History, count_fitted_days, draw_map, lay_out
@@ -118,6 +118,7 @@ class FittedCity:
                 "profiles": self.segments.profiles,
             },
             "values": list(map(dataclasses.asdict, self.values)),
+            "promise": self.city.fit and self.city.fit.promise,
             "stacking": self.city.rules.stacking,
             "streets": self.streets and self.streets.as_json(),
             "fleet_range": self.city.fleet_range,
@@ -173,6 +174,7 @@ def fit_city(
     streets: Streets | None,
     zones: int | None,
     fleet: int | None,
+    promise: float | None,
     weights: Mapping[str, float],
     progress: Callable[[float], None],
 ) -> FittedCity:
@@ -194,7 +196,7 @@ def fit_city(
         segments=segments.segments,
         what_if=WhatIf(replay=True),
     )
-    city, values = _fit_operations(city, history, fleet)
+    city, values = _fit_operations(city, history, fleet, promise)
     progress(0.75)
     demand = fit_generator(city, history)
     city = dataclasses.replace(city, demand=demand)
@@ -203,8 +205,10 @@ def fit_city(
     one_courier = choose_one_courier(
         dataclasses.replace(city, days=city.days[:fitted_days][-_SCALING_DAYS:], test_days=0)
     )
-    city = dataclasses.replace(city, one_courier=one_courier.one_courier)
     progress(0.9)
+    validation = validate(city, demand, history)
+    record = city.fit and validation.added_to(city.fit)
+    city = dataclasses.replace(city, one_courier=one_courier.one_courier, fit=record)
     return FittedCity(
         city=city,
         history=history,
@@ -213,11 +217,13 @@ def fit_city(
         values=values,
         streets=None if streets is None else assess_streets(history, streets),
         one_courier=one_courier,
-        validation=validate(city, demand, history),
+        validation=validation,
     )
 
 
-def _fit_operations(city: City, history: History, fleet: int | None) -> tuple[City, tuple[FittedValue, ...]]:
+def _fit_operations(
+    city: City, history: History, fleet: int | None, promise: float | None
+) -> tuple[City, tuple[FittedValue, ...]]:
     """What the simulation needs beyond orders: first what the log's events show, then what a replay must."""
     travel = fit_travel(history)
     city_map = dataclasses.replace(city.map, slowdown_by_hour=travel.slowdown_by_hour)
@@ -227,13 +233,13 @@ def _fit_operations(city: City, history: History, fleet: int | None) -> tuple[Ci
     calibrator = Calibrator(history)
     city, travel, kitchens, supply = staff(city, history, travel, kitchens, calibrator, fleet)
     days = tuple(kitchens.cook(day, history.rows(number)) for number, day in enumerate(city.days))
-    city, promise = with_promises(dataclasses.replace(city, days=days), history)
+    city, promised = fit_promises(dataclasses.replace(city, days=days), history, promise)
     values = [
         *travel.values,
         *kitchens.values(history, calibrated=calibrator.has_times),
         supply,
         *declines,
-        promise,
+        promised,
     ]
     if calibrator.logged.cancelled > 0:
         city, patience = calibrator.with_patience(city, kitchens)

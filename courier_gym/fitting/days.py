@@ -10,7 +10,15 @@ from courier_gym.fitting.forecasts import fit_minutes
 from courier_gym.fitting.history import FEWEST_TO_MEASURE, RAINING, FittedValue, History, label_parts
 from courier_gym.models import DeliveryTimeModel
 from courier_gym.models.regressors import spread_sample
-from courier_gym.scenarios.city import TYPICAL_ORDER, City, Demand, promise_features
+from courier_gym.scenarios.city import (
+    TYPICAL_ORDER,
+    City,
+    Demand,
+    FitRecord,
+    Promises,
+    promise_features,
+    with_promises,
+)
 from courier_gym.scenarios.day import ORDER, SHIFT, Day, no_names
 
 _MOST_TYPICAL_ORDERS = 50_000
@@ -40,13 +48,6 @@ def logged_days(history: History, forecasts: Array, segments: Array) -> tuple[Da
         )
         for number, day in enumerate(history.log.days)
     )
-
-
-def with_columns(day: Day, **columns: Array) -> Day:
-    orders = day.orders.copy()
-    for field, values in columns.items():
-        orders[field] = values
-    return dataclasses.replace(day, orders=orders)
 
 
 def fit_generator(city: City, history: History) -> Demand:
@@ -106,31 +107,55 @@ def _weather(rain: Array, counts: Array, expected: Array) -> dict[str, float]:
     return weather
 
 
-def with_promises(city: City, history: History) -> tuple[City, FittedValue]:
-    """A day without enough delivery times behind it keeps the log's own promises, or else the target."""
-    own = history.column("estimate")
-    fitted_own = own[: len(history.fitted)]
-    target = float(np.clip(np.nanmedian(fitted_own), 1, 600)) if history.has("estimate") else None
-    promises = np.where(np.isfinite(own), own, city.rules.target_minutes)
-    model = _promise_by_model(city, history, promises) if history.has("delivered") else None
-    days = [with_columns(day, promise=promises[history.rows(number)]) for number, day in enumerate(city.days)]
-    rules = city.rules if target is None else dataclasses.replace(city.rules, target_minutes=target)
-    city = dataclasses.replace(city, days=tuple(days), promise_model=model, rules=rules)
-    if model is not None:
-        value = f"the prediction plus {model.margin:.1f} min"
-        return city, FittedValue("promise", value, "estimated", "90% of earlier days' delivery times")
-    if target is not None:
-        return city, FittedValue("promise", f"median {target:.0f} min", "measured", "the log's own")
-    return city, FittedValue("promise", f"{rules.target_minutes:g} min", "assumed", "too few delivery times")
+def fit_promises(city: City, history: History, given: float | None) -> tuple[City, FittedValue]:
+    """The promise is the given one, else the log's, else our model's, else the usual target."""
+    fitted = len(history.fitted)
+    features = _promise_features(city, history)
+    model, target, own = None, city.rules.target_minutes, history.column("estimate")
+    if given is not None:
+        whose, target, own = "given", given, np.full(len(own), given)
+        value = FittedValue("promise", f"{given:g} min", "given", "by --promise")
+    elif history.has("estimate", min(FEWEST_TO_MEASURE, math.ceil(fitted / 2))):
+        whose, target = "log", float(np.clip(np.nanmedian(own[:fitted]), 1, 600))
+        model, how = _model_of_promises(features, own[:fitted]), "the log's own"
+        if (empty := np.isnan(own)).any():
+            own = np.where(empty, target if model is None else model.promise(features), own)
+            how += f"; {empty.sum():,} orders without one get the usual promise"
+        value = FittedValue("promise", f"median {target:.0f} min", "measured", how)
+    else:
+        whose, own = "assumed", np.full(len(own), target)
+        value = FittedValue("promise", f"{target:g} min", "assumed", "no promises and too few delivery times")
+    promises = Promises(model, tuple(np.split(own, history.starts[1:-1])))
+    ours = _promises_by_model(history, features, own.copy()) if history.has("delivered") else None
+    if whose == "assumed" and ours and ours.model:
+        how = "ours, which 90% of earlier deliveries kept; --promise gives yours"
+        value = FittedValue("promise", f"the prediction plus {ours.model.margin:.1f} min", "estimated", how)
+        whose, promises, ours = "model", ours, None
+    rules = dataclasses.replace(city.rules, target_minutes=target)
+    city = dataclasses.replace(city, rules=rules, fit=FitRecord(whose, target), other_promises=ours)
+    return with_promises(city, promises), value
 
 
-def _promise_by_model(city: City, history: History, promises: Array) -> DeliveryTimeModel | None:
-    """Overwrite `promises` day by day, and return the model of all the fitted days."""
+def _promise_features(city: City, history: History) -> dict[str, Array]:
     by_day = [promise_features(day.orders, city.map, day) for day in city.days]
-    # A preparation time that was drawn, not logged, says nothing about the logged delivery time.
+    # A preparation time that was drawn, not logged, says nothing about the logged order.
     logged = any(history.has(field, FEWEST_TO_MEASURE) for field in ("quoted_prep", "ready"))
     names = [name for name in by_day[0] if name != "prep_minutes" or logged]
-    features = {name: np.concatenate([table[name] for table in by_day]) for name in names}
+    return {name: np.concatenate([table[name] for table in by_day]) for name in names}
+
+
+def _model_of_promises(features: dict[str, Array], promises: Array) -> DeliveryTimeModel | None:
+    """What the log would promise a new order. None where its promises are all alike, or too few."""
+    rows = np.flatnonzero(np.isfinite(promises))[-_MOST_ROWS:]
+    if not np.ptp(promises[rows]):
+        return None
+    table = {name: values[rows] for name, values in features.items()}
+    fitted = fit_minutes(table, promises[rows], label_parts(len(rows), len(rows)), boosting=False)
+    return None if fitted is None else dataclasses.replace(fitted.model, margin=0.0, simple=None)
+
+
+def _promises_by_model(history: History, features: dict[str, Array], promises: Array) -> Promises | None:
+    """Overwrite `promises` on each day that has enough delivery times behind it."""
     minutes = history.delivery_minutes
     model, refit_at = None, 0
     for day in range(1, history.day_count + 1):
@@ -143,5 +168,6 @@ def _promise_by_model(city: City, history: History, promises: Array) -> Delivery
             model = model if fitted is None else fitted.model
             refit_at = known + math.ceil(_REFIT_GROWTH * known)
         if model is not None and day < history.day_count:
-            promises[history.rows(day)] = model.promise(by_day[day])
-    return model
+            today = history.rows(day)
+            promises[today] = model.promise({name: values[today] for name, values in features.items()})
+    return None if model is None else Promises(model, tuple(np.split(promises, history.starts[1:-1])))

@@ -61,6 +61,7 @@ def _orders(city: City, day: Day, key: int, date: datetime.date) -> pd.DataFrame
             **_degrees(city, "dropoff_", played["x"], played["y"]),
             "rain": day.rain[played["placed"] // 60],
             "quoted_prep": played["quoted_ready"] - played["placed"],
+            "estimate": played["promise"],
             "courier": np.where(played["courier"] >= 0, _names(date, played["courier"]), ""),
             "cancelled": played["outcome"] != "delivered",
         }

@@ -1,17 +1,18 @@
 """The fitted city against the logged days that were held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.fitting.calibration import Outcomes, latest_days, logged_outcomes, simulated_outcomes
 from courier_gym.fitting.history import FEWEST_TO_MEASURE, History
-from courier_gym.scenarios.city import City, Demand
+from courier_gym.scenarios.city import City, Demand, FitRecord
 from courier_gym.scenarios.day import HOURS
 
 _ORDERS = 100_000  # the most that are replayed
 _UNDELIVERED = 0.03  # the tolerance of that share
+_ON_TIME = 0.05  # and of that one, beyond chance
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ class Validation:
         if self.has_times:
             found.append(Match("mean delivery time, min", logged.mean, simulated.mean, 0.1))
             found.append(Match("90th-percentile delivery time, min", logged.p90, simulated.p90, 0.1))
+        if self.has_times and not np.isnan(logged.on_time):
+            chance = 2 * np.sqrt(logged.on_time * (1 - logged.on_time) / len(logged.minutes))
+            found.append(
+                Match("on time", logged.on_time, simulated.on_time, _ON_TIME + chance, is_share=True)
+            )
         return found
 
     @property
@@ -83,6 +89,15 @@ class Validation:
         return self._finding
 
     @property
+    def confirms(self) -> bool:
+        return bool(self.held_out and self.has_times and not self.misses)
+
+    def added_to(self, record: FitRecord) -> FitRecord:
+        on_time = self.outcomes[0].on_time
+        doubt = "" if self.confirms else self.verdict
+        return replace(record, logged_on_time=None if np.isnan(on_time) else on_time, doubt=doubt)
+
+    @property
     def _finding(self) -> str:
         days = (
             f"{self.held_out} held-out day{'s' * (self.held_out != 1)}" if self.held_out else "its last day"
@@ -94,6 +109,13 @@ class Validation:
         if not self.has_times:
             return f"Demand matches the log on {days}. Delivery times are unchecked: the log has too few."
         return f"The city matches the log on {days}."
+
+
+def _users_promises(city: City, history: History) -> Array | None:
+    if city.fit is None or city.fit.promise not in ("log", "given"):
+        return None
+    is_given = city.fit.promise == "given"
+    return np.full(len(history.orders), city.fit.target_minutes) if is_given else history.column("estimate")
 
 
 def validate(city: City, demand: Demand, history: History) -> Validation:
@@ -114,7 +136,7 @@ def validate(city: City, demand: Demand, history: History) -> Validation:
             city.map.travel.metres(start, np.column_stack([typical["x"], typical["y"]])) / 1000,
         ),
         outcomes=(
-            logged_outcomes(history, played),
+            logged_outcomes(history, played, _users_promises(city, history)),
             simulated_outcomes(city, [city.days[day] for day in played], _ORDERS),
         ),
     )

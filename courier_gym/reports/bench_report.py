@@ -112,10 +112,15 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
             places = [league for league in places if any(row is worst.row for row in league)]
         details = _service_sections(headline, places, evaluation.incumbent)
     seen = list(results.training_warnings(evaluation))
+    cases = evaluation.made_by["scenarios"]
+    doubts = dict.fromkeys(
+        f"{case['scenario']}: {line}" for case in cases for line in case.get("caveats", ())
+    )
     write_page(
         path,
         BENCH_REPORT,
         f"{rows[0].agent} against {evaluation.incumbent}" if worst.incumbent else evaluation.env,
+        notice("warning", "Read these results with care", *doubts) if doubts else None,
         *_verdicts(evaluation),
         notice("warning", "Judged on training days", *seen) if seen else None,
         section("League table", *_league_tables(evaluation)),

@@ -47,8 +47,7 @@ _MOST_NUMBERED_ZONES = 30
 
 def write_fit_report(fitted: FittedCity, path: Path) -> None:
     validation = fitted.validation
-    checked = validation.held_out and validation.has_times
-    tone: Tone = "bad" if validation.misses else "good" if checked else "warning"
+    tone: Tone = "bad" if validation.misses else "good" if validation.confirms else "warning"
     models = [part for caption, rows in fitted.model_tables() for part in (caption, table(rows))]
     write_page(
         path,

@@ -1,7 +1,7 @@
 """A city: the map, demand, fleet, rules and fitted models from which days are sampled."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -117,6 +117,36 @@ class Segments:
 
 
 @dataclass(frozen=True, eq=False)
+class Promises:
+    """One way of promising delivery times.
+
+    Attributes:
+        model: Promises generated orders, as `City.promise_model` does.
+        by_day: For each logged day, its orders' promised minutes.
+    """
+
+    model: DeliveryTimeModel | None
+    by_day: tuple[Array, ...]
+
+
+@dataclass(frozen=True)
+class FitRecord:
+    """What `fit` found that every result on its city should carry.
+
+    Attributes:
+        promise: Whose promise the city plays: "log", "given", "model" or "assumed".
+        target_minutes: The rule of that name, as it was fitted.
+        logged_on_time: The share of the test days' orders that really kept the log's or the given promise.
+        doubt: The fit's verdict, unless the city matched its log.
+    """
+
+    promise: str
+    target_minutes: float
+    logged_on_time: float | None = None
+    doubt: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class City:
     """A scenario that is played order by order. Pass it as `scenario=`.
 
@@ -141,6 +171,8 @@ class City:
         fleet_range: The fewest, fitted and most shifts a day, where a log cannot tell.
         fleet_range_prep: The `extra_prep_minutes` with which each of those fits the log.
         group: Cities with the same group are variants of one real day.
+        fit: What `fit` found, for a city that it made.
+        other_promises: Those for which the what-if `model_promise` exchanges the city's.
     """
 
     name: str
@@ -159,6 +191,8 @@ class City:
     fleet_range: tuple[int, ...] | None = None
     fleet_range_prep: tuple[int, ...] = ()
     group: str = ""
+    fit: FitRecord | None = None
+    other_promises: Promises | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the city, so that `scenario=folder` plays it, on the command line too.
@@ -187,6 +221,8 @@ def promise_features(orders: Array, city_map: CityMap, day: Day) -> dict[str, Ar
 
 def city_parameters(city: City) -> dict[str, Any]:
     unread = {*parameters_of(city.one_courier), *_unread_by_replay(city)}
+    if city.other_promises is None:
+        unread.add("model_promise")
     return {name: value for name, value in parameters_of(city).items() if name not in unread}
 
 
@@ -206,7 +242,64 @@ def changed_city(city: City, settings: dict[str, Any], others: tuple[str, ...] =
         switch = _SWITCH_OF.get(name)
         if switch and not (switch in settings or before[switch] or settings[name] == before[name]):
             raise CourierGymError(f"{name} needs {switch}=true as well: {city.name!r} has that rule off.")
+    if changed.what_if.model_promise != city.what_if.model_promise:
+        changed = _with_other_promises(changed)
     return changed
+
+
+def with_promises(city: City, promises: Promises) -> City:
+    days = (with_columns(day, promise=own) for day, own in zip(city.days, promises.by_day, strict=True))
+    return replace(city, days=tuple(days), promise_model=promises.model)
+
+
+def with_columns(day: Day, **columns: Array) -> Day:
+    orders = day.orders.copy()
+    for name, values in columns.items():
+        orders[name] = values
+    return replace(day, orders=orders)
+
+
+def _with_other_promises(city: City) -> City:
+    if city.other_promises is None:
+        raise CourierGymError(
+            "model_promise needs a city that was fitted with both a promise of your own and delivery times. "
+            f"In {city.name!r}, on time means {whose_promise(city)}."
+        )
+    own = Promises(city.promise_model, tuple(day.orders["promise"] for day in city.days))
+    return replace(with_promises(city, city.other_promises), other_promises=own)
+
+
+def whose_promise(city: City) -> str:
+    """Ends the sentence "On time means ...", for a city with its settings applied."""
+    fit, target = city.fit, city.rules.target_minutes
+    ours = "our model's promise, which is set so that about 90% of the log's deliveries keep it"
+    if city.promise_model is not None:
+        if fit is None:
+            is_fitted = city.days and city.map.origin
+            return f"{ours} (fit again to count your own)" if is_fitted else "the scenario's own promise"
+        if fit.promise == "model" or city.what_if.model_promise:
+            return ours
+    is_flat = city.promise_model is None and not (city.what_if.replay and promises_differ(city))
+    if fit is None or (is_flat and target != fit.target_minutes):
+        return f"within {target:g} minutes" if is_flat else "the scenario's own promise"
+    whose = {
+        "log": "the log's own promise" if city.what_if.replay or is_flat else "a model of the log's promise",
+        "given": f"the {target:g} minutes given to `fit`",
+        "assumed": f"an assumed {target:g} minutes",
+    }[fit.promise]
+    if fit.logged_on_time is None:
+        return whose
+    return f"{whose} (as logged, {fit.logged_on_time:.1%} of the test days' orders were on time)"
+
+
+def promises_differ(city: City) -> bool:
+    promises = [day.orders["promise"] for day in city.days]
+    return bool(promises) and len(np.unique(np.concatenate(promises))) > 1
+
+
+def caveats(city: City) -> list[str]:
+    """Sentences that belong beside any result on the city, with its settings applied."""
+    return [city.fit.doubt] if city.fit and city.fit.doubt else []
 
 
 def _unread_by_replay(city: City) -> dict[str, Any]:

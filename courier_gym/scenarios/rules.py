@@ -118,6 +118,7 @@ class WhatIf(Parameters):
         capacity: Orders in one bundle, for every courier.
         extra_prep_minutes: Added to every preparation time.
         rain: Rain all day, from 0, dry, to 1, a downpour.
+        model_promise: In a fitted city, promise what our model would, in place of the user's promise.
     """
 
     replay: bool = switch(False, "play the logged days instead of generating new ones")
@@ -128,6 +129,7 @@ class WhatIf(Parameters):
     capacity: int | None = number(None, 1, ANY_NUMBER, "orders in one bundle, for every courier", whole=True)
     extra_prep_minutes: int = number(0, -60, 120, "added to every preparation time", whole=True)
     rain: float | None = number(None, 0, 1, "rain all day, from 0, dry, to 1, a downpour")
+    model_promise: bool = switch(False, "promise what our model would, in place of the user's promise")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pytest
 import courier_gym
 from courier_gym import CourierGymError
 
-OUTCOMES = ["ready", "picked_up", "delivered", "cancelled", "courier"]
+OUTCOMES = ["ready", "picked_up", "delivered", "cancelled", "courier", "estimate"]
 
 
 def play(city, split="test", seed=0, **settings):
@@ -92,6 +92,8 @@ def test_wolt_delivery_times_are_predicted(helsinki):
 def test_wolt_is_simulated_within_a_tenth_and_its_fleet_is_a_range(helsinki):
     logged, simulated = helsinki.validation.outcomes
     assert (simulated.mean, simulated.p90) == pytest.approx((logged.mean, logged.p90), rel=0.1)
+    assert logged.on_time == pytest.approx(0.66, abs=0.02)
+    assert simulated.on_time == pytest.approx(logged.on_time, abs=0.08)
     assert sources(helsinki)["fleet"] == "assumed"
     assert max(helsinki.city.fleet_range) > 1.5 * min(helsinki.city.fleet_range)
     assert (
@@ -137,6 +139,7 @@ def test_held_out_days_change_nothing_in_the_city_and_a_mismatch_is_said(small_l
 
 
 def test_a_days_forecasts_and_promises_ignore_its_outcomes_and_later_days(small_log):
+    small_log = small_log.drop(columns="estimate")
     days = (small_log["placed"] - small_log["placed"].min().normalize()).dt.days
     changed = small_log.assign(delivered=small_log["delivered"] + pd.to_timedelta(20 * (days >= 2), "min"))
     changed = changed[(days != 3) | (changed["placed"].dt.hour < 18)]

@@ -1,0 +1,102 @@
+"""A fitted city's answers are about the user's own promise, kitchens, shifts and customers."""
+
+import dataclasses
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+import courier_gym
+from courier_gym import CourierGymError
+from courier_gym.cli.main import main
+from courier_gym.scenarios.city import caveats, changed_city, whose_promise
+
+FILES = Path(__file__).parent / "files"
+
+
+def bench(city, **settings):
+    return courier_gym.evaluate(
+        "CourierDispatch-v0", ["earliest-pickup"], against=None, scenario=city, episodes=2, **settings
+    )
+
+
+def on_time(city, **settings):
+    return bench(city, **settings).results[0].metrics["promises_kept"]
+
+
+def value(fitted, what):
+    return next(found for found in fitted.values if found.what == what)
+
+
+@pytest.fixture(scope="module")
+def late_log():
+    """Every order is promised in 30 minutes, and takes 38 or more."""
+    return pd.read_csv(FILES / "all-late.csv", parse_dates=["placed_at", "promised_at", "delivered_at"])
+
+
+@pytest.fixture(scope="module")
+def late(late_log):
+    return courier_gym.fit(late_log)
+
+
+def test_the_logs_promise_counts_and_our_models_is_a_what_if(late, tmp_path):
+    late.city.save(tmp_path)
+    assert on_time(tmp_path) == 0
+    assert on_time(tmp_path, replay=False) < 0.02
+    assert on_time(tmp_path, model_promise=True) > 0.8
+    assert on_time(tmp_path, model_promise=True, replay=False) > 0.8
+    assert whose_promise(late.city).startswith("the log's own promise (as logged, 0.0% of")
+    ours = changed_city(late.city, {"model_promise": True})
+    assert whose_promise(ours).startswith("our model's promise")
+    assert on_time(ours, model_promise=False) == 0
+    assert whose_promise(changed_city(late.city, {"target_minutes": 50})) == "within 50 minutes"
+
+
+def test_a_given_promise_replaces_the_logs(late_log, tmp_path):
+    assert main(["fit", str(FILES / "all-late.csv"), "--promise", "45", "--out", str(tmp_path)]) == 0
+    city = courier_gym.load_scenario(tmp_path)
+    assert {promise for day in city.days for promise in day.orders["promise"]} == {45}
+    held_out = late_log.sort_values("placed_at")[-80:]
+    kept = (held_out["delivered_at"] - held_out["placed_at"] <= pd.Timedelta(45, "min")).mean()
+    assert city.fit.logged_on_time == pytest.approx(kept)
+    assert on_time(city) == pytest.approx(kept, abs=0.15)
+    with pytest.raises(CourierGymError, match="promise must be a number from 1 to 600"):
+        courier_gym.fit(late_log, promise=0)
+
+
+def test_new_orders_and_empty_cells_are_promised_as_the_log_would(late_log):
+    log = late_log.sort_values("placed_at", kind="stable").drop(columns="promised_at")
+    east, north = (log[f"dropoff_{axis}"] - log[f"restaurant_{axis}"] for axis in ("lon", "lat"))
+    promises = 20 + 5 * 111.2 * np.hypot(east * np.cos(np.radians(10)), north)  # 5 minutes a km
+    city = courier_gym.fit(log.assign(estimate=promises.mask(np.arange(400) % 7 == 0))).city
+    replayed, generated, future = (
+        gym.make("CourierDispatch-v0", scenario=city, replay=replay).unwrapped
+        for replay in (True, False, True)
+    )
+    replayed.reset(seed=0)
+    generated.reset(seed=0)
+    future.reset(seed=1, options={"snapshot": replayed.snapshot()})
+    for env in (replayed, generated, future):
+        while not env.step(1)[2]:
+            pass
+        orders = env.orders_table()
+        assert len(orders) > 15
+        assert orders["promise"].to_numpy() == pytest.approx(20 + 5 * orders["distance_km"], abs=0.2)
+
+
+def test_our_model_promises_only_where_the_user_does_not(late_log):
+    city = courier_gym.fit(late_log.drop(columns="promised_at")).city
+    assert whose_promise(city).startswith("our model's promise")
+    assert on_time(city) > 0.8
+    assert "fit again" in whose_promise(dataclasses.replace(city, fit=None))
+    with pytest.raises(CourierGymError, match="model_promise needs a city that was fitted with both"):
+        on_time(city, model_promise=True)
+
+
+def test_a_city_keeps_the_verdict_of_a_fit_that_failed(late_log, late):
+    assert caveats(late.city) == []
+    slower = pd.to_timedelta(20 * (late_log["placed_at"] > "2024-03-09"), "min")
+    city = courier_gym.fit(late_log.assign(delivered_at=late_log["delivered_at"] + slower)).city
+    assert "does not match the log on 2 held-out days: mean delivery time" in caveats(city)[0]
