@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from courier_gym.errors import unknown
-from courier_gym.jit import kernel
+from courier_gym.jit import subkernel
 
 SPLITS = ("train", "test")
 _TEST_BIT = 1 << 62
@@ -25,7 +25,7 @@ def first_key(seed: int, split: str) -> int:
     return hashed | _TEST_BIT if split == "test" else hashed
 
 
-@kernel
+@subkernel
 def mix(bits: np.uint64) -> np.uint64:
     """SplitMix64's output function (Steele, Lea and Flood, 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -33,7 +33,7 @@ def mix(bits: np.uint64) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@kernel
+@subkernel
 def uniform(key: int, purpose: int, subject: int) -> float:
     """A number in (0, 1) that depends on the episode's key, a small `purpose` and a `subject` alone."""
     stream = mix(np.uint64(key) * _GOLDEN + np.uint64(purpose))
@@ -41,13 +41,13 @@ def uniform(key: int, purpose: int, subject: int) -> float:
     return (float(np.int64(bits >> np.uint64(12))) + 0.5) / 2.0**52
 
 
-@kernel
+@subkernel
 def normal(key: int, purpose: int, subject: int) -> float:
     radius = math.sqrt(-2.0 * math.log(uniform(key, purpose, 2 * subject)))
     return radius * math.cos(2.0 * math.pi * uniform(key, purpose, 2 * subject + 1))
 
 
-@kernel
+@subkernel
 def factor(key: int, purpose: int, subject: int, spread: float) -> float:
     """A log-normal multiplier with mean 1."""
     if spread == 0.0:

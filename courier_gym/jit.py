@@ -21,9 +21,11 @@ import numba
 import numba.extending
 import numpy as np
 import platformdirs
-from numba.core import caching, compiler, serialize
+from numba.core import caching, cgutils, compiler, serialize
+from numba.core.typing import templates
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Named = TypeVar("Named", bound=tuple[Any, ...])
 
 # Measured in processor time on a step of CourierDispatch-v0, which took 4.0 µs with all of them.
 _OPTIONS: dict[str, Any] = {
@@ -32,6 +34,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,  # private. Numba cannot build that wrapper where a tuple holds records
 }
 _OPTIONS_OF: dict[Callable[..., Any], dict[str, Any]] = {}  # of every kernel and subkernel
+_SUBKERNELS: list[Any] = []  # Numba's type holds its dispatcher only weakly
 _CACHE_FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("courier-gym")).absolute()
 _IN_KERNEL = contextvars.ContextVar("in_kernel", default=False)
 
@@ -71,18 +74,36 @@ def fixed_kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
-def subkernel(function: Function, inline: str = "never", **options: Any) -> Function:
+def subkernel(function: Function, **options: Any) -> Function:
     """A part of kernels. It gets no interface to Python, whose compilation takes longer than its own.
 
     Args:
         function: As for `kernel`. Python runs it uncompiled.
-        inline: "always" has Numba paste it into its callers.
         **options: More options for `numba.njit`.
     """
-    options, renamed = _OPTIONS | options, _renamed(function)
-    _OPTIONS_OF[function] = options | {"inline": inline}
-    numba.extending.overload(function, options, strict=False, inline=inline)(lambda *args, **kwargs: renamed)
+    options = _OPTIONS_OF[function] = _OPTIONS | options
+    if not numba.config.DISABLE_JIT:
+        dispatcher = numba.njit(_renamed(function), no_cpython_wrapper=True, **options)
+        _SUBKERNELS.append(dispatcher)
+        templates.infer_global(function, _Subkernel(dispatcher))
     return function
+
+
+class _Subkernel(numba.types.Dispatcher):  # type: ignore[misc]
+    """It is compiled once for all callers and all kinds of whole number, which saves a third of the time."""
+
+    def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
+        return super().get_call_type(context, tuple(map(_widened, args)), keywords)
+
+
+numba.extending.register_model(_Subkernel)(numba.extending.models.OpaqueModel)
+
+
+def _widened(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    if type(kind) in (numba.types.Tuple, numba.types.UniTuple):
+        return numba.types.Tuple([_widened(part) for part in kind])
+    return numba.types.int64 if kind == numba.types.int32 else kind
 
 
 def inlined(function: Function) -> Function:
@@ -100,7 +121,110 @@ def pasted(function: Function) -> Function:
     Args:
         function: As for `subkernel`.
     """
-    return subkernel(function, inline="always")
+    options, renamed = _OPTIONS_OF.setdefault(function, _OPTIONS), _renamed(function)
+    numba.extending.overload(function, options, strict=False, inline="always")(lambda *args: renamed)
+    return function
+
+
+def by_reference(value: Named) -> Named:
+    """In a kernel, a pointer to a named tuple, with the same fields. It lasts until that kernel returns.
+
+    Numba passes a tuple word by word, and a day's state has over a hundred. In Python this changes nothing.
+
+    Args:
+        value: A named tuple. Those among its fields are reached by pointer too.
+    """
+    return value
+
+
+def handle(value: Named) -> Named:
+    """From Python, a named tuple that kernels get by reference, so that its arrays are not unpacked each call.
+
+    Args:
+        value: A named tuple of numbers, arrays and such tuples. Python code goes on using it, not the handle.
+    """
+    return value if numba.config.DISABLE_JIT else cast(Named, _Handle(value))
+
+
+class _Handle:
+    def __init__(self, value: tuple[Any, ...]) -> None:
+        self.value, self.words = value, np.empty(_words(value), np.uint64)
+        self.address = self.words.ctypes.data
+        _store(value, self.address)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return handle, (self.value,)  # a copy's arrays lie elsewhere
+
+
+def _words(value: Any) -> int:
+    """At least the room that Numba gives a value: an array has five words, its shape and its strides."""
+    return sum(map(_words, value)) if isinstance(value, tuple) else 5 + 2 * np.ndim(value)
+
+
+class _Reference(numba.types.Type):  # type: ignore[misc]
+    def __init__(self, target: Any) -> None:
+        self.target, self.types = target, (target,)
+        super().__init__(f"&{target.instance_class.__name__}")
+
+    @property
+    def key(self) -> Any:
+        return self.target
+
+    def field(self, name: str) -> Any:
+        own = self.target.types[self.target.fields.index(name)]
+        return _Reference(own) if isinstance(own, numba.types.NamedTuple) else own
+
+
+@numba.extending.register_model(_Reference)
+class _ReferenceModel(numba.extending.models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, models: Any, kind: _Reference) -> None:
+        super().__init__(models, kind, models.lookup(kind.target).get_value_type().as_pointer())
+
+
+@numba.extending.infer_getattr
+class _ReferenceFields(templates.AttributeTemplate):  # type: ignore[misc]
+    key = _Reference
+
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+        return kind.field(name) if name in kind.target.fields else None
+
+
+@numba.extending.lower_getattr_generic(_Reference)  # type: ignore[untyped-decorator]
+def _read_field(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
+    field = cgutils.gep_inbounds(builder, pointer, 0, kind.target.fields.index(name))
+    return field if isinstance(kind.field(name), _Reference) else builder.load(field)
+
+
+@numba.extending.type_callable(by_reference)  # type: ignore[untyped-decorator]
+def _type_reference(context: Any) -> Any:
+    return lambda value: _Reference(value)
+
+
+@numba.extending.lower_builtin(by_reference, numba.types.NamedTuple)  # type: ignore[untyped-decorator]
+def _make_reference(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return cgutils.alloca_once_value(builder, args[0])
+
+
+@numba.extending.typeof_impl.register(_Handle)  # type: ignore[untyped-decorator]
+def _type_handle(value: _Handle, context: Any) -> Any:
+    return _Reference(numba.typeof(value.value))
+
+
+@numba.extending.unbox(_Reference)  # type: ignore[untyped-decorator]
+def _unbox_handle(kind: _Reference, value: Any, call: Any) -> Any:
+    address = call.pyapi.object_getattr_string(value, "address")
+    pointer = call.builder.bitcast(call.pyapi.long_as_voidptr(address), call.context.get_value_type(kind))
+    call.pyapi.decref(address)
+    return numba.extending.NativeValue(pointer, cgutils.is_null(call.builder, pointer))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def _write_at(context: Any, value: Any, address: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[0], builder.inttoptr(args[1], args[0].type.as_pointer()))
+        return context.get_dummy_value()
+
+    return numba.types.none(value, address), write
 
 
 def _renamed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -238,3 +362,8 @@ def _as_records(value: Any) -> Any:
 
 def _as_python(value: Any) -> Any:
     return value.item() if isinstance(value, np.number | np.bool_) else value
+
+
+@kernel
+def _store(value: Any, address: int) -> None:
+    _write_at(value, address)

@@ -14,7 +14,7 @@ from courier_gym.envs.core import NEEDS_RESET, DiscreteCore, Step, exclusive
 from courier_gym.envs.single import DiscreteEnv
 from courier_gym.envs.vector import VectorEnv
 from courier_gym.errors import unknown
-from courier_gym.jit import inlined
+from courier_gym.jit import handle, inlined
 from courier_gym.sim.cost import day_cost
 from courier_gym.sim.snapshots import Snapshot
 from courier_gym.sim.state import NONE, Known
@@ -178,6 +178,7 @@ class ChoiceCore(CityCore, DiscreteCore):
         self.observation_space = spaces.Box(-1.0, 1.0, (len(self.features.names),), np.float32)
         self.action_space = spaces.Discrete(self.features.actions)
         self.out = out = empty_outputs(self.features, count)
+        self.out_handle = handle(out)
         self.observations, self.rewards, self.terminated = out.observations, out.rewards, out.terminated
         self.infos = {"action_mask": out.masks, "minutes": out.minutes}
         self._restarts = np.full(count, RESTART)

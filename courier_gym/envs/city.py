@@ -105,7 +105,7 @@ class CityCore(EnvCore):
         self.simulation.start(index, self.samplers[city].sample(key, number), key, city)
 
     def snapshot(self, index: int) -> Snapshot:
-        return take_snapshot(self.simulation.worlds, index, np.empty(self.candidates, np.int64))
+        return take_snapshot(self.simulation, index, np.empty(self.candidates, np.int64))
 
     def parameters(self) -> dict[str, Any]:
         """Of a list, those on which its cities agree."""

@@ -87,7 +87,7 @@ class CouriersCore(CityCore):
 
     def _advance(self, actions: Array, restart: bool) -> Step:
         out = self.out
-        _step(self.simulation.worlds, np.array(actions, np.int64), restart, out)
+        _step(self.simulation.handle, np.array(actions, np.int64), restart, out)
         info = {"action_mask": out.masks.copy(), "minutes": out.minutes.item(0)}
         return out.observations.copy(), out.rewards.item(0), out.terminated.item(0), False, info
 

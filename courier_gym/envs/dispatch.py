@@ -18,7 +18,7 @@ from courier_gym.envs.choices import (
     report,
     squash,
 )
-from courier_gym.jit import fixed_kernel, inlined
+from courier_gym.jit import fixed_kernel, subkernel
 from courier_gym.scenarios.travel import trip_metres
 from courier_gym.sim.candidates import candidate_offer, find_candidates
 from courier_gym.sim.minute import assign, is_over, tick
@@ -55,7 +55,7 @@ class DispatchCore(ChoiceCore):
     shared, per_action = SHARED, PER_ACTION
 
     def advance(self, actions: Array, chosen: Array) -> None:
-        _step(self.simulation.worlds, actions, chosen, self.out)
+        _step(self.simulation.handle, actions, chosen, self.out_handle)
 
     def snapshot(self, index: int) -> Snapshot:
         return super().snapshot(index) | {"asked_order": np.array([self.out.turns["subject"][index]], float)}
@@ -117,7 +117,7 @@ def _step(worlds: World, actions: Array, chosen: Array, out: Outputs) -> None:
             report(known, out, day, action, began)
 
 
-@inlined
+@subkernel
 def _next_order(world: World, turn: Record, candidates: Array) -> None:
     """Run on to the next waiting order that some courier can take."""
     known, index = world.known, world.indexes
@@ -136,7 +136,7 @@ def _next_order(world: World, turn: Record, candidates: Array) -> None:
         candidates[place] = NONE
 
 
-@inlined
+@subkernel
 def _observe(known: Known, index: Indexes, order: int, choices: Array, obs: Array, mask: Array) -> None:
     clear(obs, mask, choices, _FIRST_ROW)
     put_city(obs, known.clock)
@@ -165,7 +165,7 @@ def _observe(known: Known, index: Indexes, order: int, choices: Array, obs: Arra
         put(obs, _FIRST_ROW + action * len(values), values)
 
 
-@inlined
+@subkernel
 def _put_order(obs: Array, known: Known, number: int) -> None:
     order, door, now = known.orders[number], known.stops[2 * number + 1], known.clock.minute
     zone = known.zones[door.zone]

@@ -67,12 +67,12 @@ class FleetCore(CityCore):
         return obs, {"minutes": 0}
 
     def step_one(self, action: Any) -> Step:
-        parts, worlds = self._parts_of(action), self.simulation.worlds
-        minutes, cost, is_over, sizes = _step(worlds, *parts.values())
+        parts = self._parts_of(action)
+        minutes, cost, is_over, sizes = _step(self.simulation.handle, *parts.values())
         if minutes == _OUT_OF_RANGE:
             _check_range(parts)
         reward, self._rewarded = self._rewarded - cost, cost
-        return take_snapshot(worlds, 0, self._found, sizes), reward, is_over, False, {"minutes": minutes}
+        return take_snapshot(self.simulation, 0, self._found, sizes), reward, is_over, False, {"minutes": minutes}
 
     def check_action(self, action: Any) -> dict[str, Array]:
         parts = self._parts_of(action)

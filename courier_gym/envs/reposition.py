@@ -20,7 +20,7 @@ from courier_gym.envs.choices import (
     report,
     squash,
 )
-from courier_gym.jit import fixed_kernel, inlined
+from courier_gym.jit import fixed_kernel, subkernel
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.travel import trip_metres
 from courier_gym.sim.candidates import KEYS, ROW_MASK, least_keys, rank_key
@@ -54,7 +54,7 @@ class RepositionCore(ChoiceCore):
         self._asked_at = np.zeros((count, 0), np.int64)  # the minute of the last question about each courier
 
     def advance(self, actions: Array, chosen: Array) -> None:
-        _step(self.simulation.worlds, actions, chosen, self.out, self._asked_at, self.stay_minutes)
+        _step(self.simulation.handle, actions, chosen, self.out_handle, self._asked_at, self.stay_minutes)
 
     def snapshot(self, index: int) -> Snapshot:
         return super().snapshot(index) | {
@@ -125,7 +125,7 @@ def _step(
             report(world.known, out, day, action, began)
 
 
-@inlined
+@subkernel
 def _next_courier(
     world: World, turn: Record, hubs: Array, asked_at: Array, stay_minutes: int, is_new_minute: bool
 ) -> None:
@@ -148,7 +148,7 @@ def _next_courier(
         turn.cursor, is_new_minute = 0, True
 
 
-@inlined
+@subkernel
 def find_hubs(known: Known, index: Indexes, courier: Record, hubs: Array) -> int:
     """Fill `hubs` with the nearest zones to which an idle courier may move, and return how many there are."""
     keys = index.scratch[KEYS]
@@ -161,7 +161,7 @@ def find_hubs(known: Known, index: Indexes, courier: Record, hubs: Array) -> int
     return count
 
 
-@inlined
+@subkernel
 def observe_courier(known: Known, number: int, choices: Array, obs: Array, mask: Array) -> None:
     clock = known.clock
     for action in range(len(choices) if number == NONE else 0):

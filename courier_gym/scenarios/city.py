@@ -69,9 +69,8 @@ class CityMap:
         Args:
             orders: A day's `orders`.
         """
-        counts = np.zeros((QUARTERS, self.zone_count))
-        np.add.at(counts, (orders["placed"] // 15, self.restaurant_zones[orders["restaurant"]]), 1)
-        return counts
+        cells = orders["placed"] // 15 * self.zone_count + self.restaurant_zones[orders["restaurant"]]
+        return np.bincount(cells, minlength=QUARTERS * self.zone_count).reshape(QUARTERS, -1).astype(float)
 
 
 @dataclass(frozen=True, eq=False)

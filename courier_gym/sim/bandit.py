@@ -6,7 +6,7 @@ import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.draws import uniform
-from courier_gym.jit import inlined, kernel
+from courier_gym.jit import fixed_kernel, inlined, kernel
 
 IN_ORDER = -1  # the key of a pass that is not shuffled
 PASS = np.dtype(
@@ -65,7 +65,7 @@ def guess_chosen(
             rewards[index], over[index] = own.last_reward, own.guesses == len(labels)
 
 
-@kernel
+@fixed_kernel
 def guess_one(passes: Array, decks: Array, labels: Array, action: int) -> tuple[int, float, bool]:
     """The next point, the reward, and whether the pass is over."""
     own = passes[0]

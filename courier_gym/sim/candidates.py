@@ -47,7 +47,7 @@ def _minutes_of(key: int) -> int:
     return minutes if minutes < _MOST_MINUTES else NEVER
 
 
-@inlined
+@subkernel
 def least_keys(keys: Array, count: int, best: Array) -> int:
     """Fill `best` with the least of the first `count` keys, in order. Returns how many are ranked."""
     padded = (count + LANES - 1) // LANES * LANES
@@ -69,9 +69,9 @@ def least_keys(keys: Array, count: int, best: Array) -> int:
 
 
 @inlined
-def add_column(index: Indexes, courier: int) -> None:
+def add_column(index: Indexes, courier: Record) -> None:
     """Make room on the board for a courier who comes on duty."""
-    column = index.columns[courier] = index.header.columns
+    column = courier.column = index.header.columns
     index.header.columns += 1
     if column % BLOCK == 0:
         box = index.blocks[:, column // BLOCK]
@@ -82,7 +82,8 @@ def add_column(index: Indexes, courier: int) -> None:
 @subkernel
 def post(known: Known, index: Indexes, number: int) -> None:
     """Bring a courier's column up to date."""
-    courier, column, board = known.couriers[number], index.columns[number], index.board
+    courier, board = known.couriers[number], index.board
+    column = courier.column
     is_open = courier.has_room and courier.stage != OFF
     board[FREE_AT, column] = courier.free_at if is_open else NEVER
     board[X, column], board[Y, column], board[SPEED, column] = courier.free_x, courier.free_y, courier.speed
@@ -98,7 +99,7 @@ def post(known: Known, index: Indexes, number: int) -> None:
         _widen(known, courier, index.blocks[:, column // BLOCK])
 
 
-@inlined
+@subkernel
 def _widen(known: Known, courier: Record, box: Array) -> None:
     """Take in every point from which the courier could turn to a new order. A box never shrinks."""
     x, y, soonest, following = courier.free_x, courier.free_y, courier.free_at, NONE
@@ -125,12 +126,12 @@ def rebuild_board(known: Known, index: Indexes) -> None:
         _sort_by_place(known, index, order)
     for place in range(count):
         number = index.on_duty[order[place] if header.has_blocks else place]
-        add_column(index, number)
+        add_column(index, known.couriers[number])
         post(known, index, number)
     header.blanks = header.changes = 0
 
 
-@inlined
+@subkernel
 def _sort_by_place(known: Known, index: Indexes, order: Array) -> None:
     """A counting sort of the rows, along strips that run east and west by turns."""
     count, cells, starts = known.clock.on_duty, index.scratch[BEST], index.scratch[BOUNDS]
@@ -210,7 +211,7 @@ def candidate_offer(known: Known, index: Indexes, request: Request, found: Array
     return quote(known, request, known.couriers[found[place]], delay, (CHEAPEST, CHEAPEST))
 
 
-@inlined
+@subkernel
 def _rank_own_trips(known: Known, index: Indexes, request: Request, first: int, last: int) -> tuple[int, int]:
     """Key these columns by the order as a trip of its own. Returns the least, and the nearest idle."""
     restaurant = float(known.stops[2 * request.order].restaurant)
@@ -284,7 +285,7 @@ def _rank_insertions(
     return count
 
 
-@inlined
+@subkernel
 def _bound_blocks(known: Known, index: Indexes, request: Request) -> int:
     """Give each block the least key that a courier of it could have, and return how many there are."""
     count: int = (index.header.columns + BLOCK - 1) // BLOCK
@@ -311,7 +312,7 @@ def _bound_blocks(known: Known, index: Indexes, request: Request) -> int:
     return count
 
 
-@inlined
+@subkernel
 def _next_block(index: Indexes, count: int, worst: int, nearest_idle: int) -> int:
     """The unvisited block likeliest to beat the key `worst`, or else to hold a nearer idle courier."""
     bounds, least, nearest = index.scratch[BOUNDS], UNRANKED, UNRANKED

@@ -9,7 +9,7 @@ import numpy as np
 from courier_gym.arrays import Array, Record
 from courier_gym.draws import factor, uniform
 from courier_gym.errors import CourierGymError
-from courier_gym.jit import fixed_kernel, inlined
+from courier_gym.jit import fixed_kernel, inlined, subkernel
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import DAY_MINUTES, HOURS, MOST_ROWS, ORDER, QUARTERS, SHIFT, check_rows
 from courier_gym.scenarios.sampling import DaySampler, DaySoFar
@@ -38,7 +38,7 @@ from courier_gym.sim.simulation import Simulation, draw_limit, draw_ready
 from courier_gym.sim.state import ASSIGNED, COLLECTED, DELIVERED, NEVER, NONE, ROW_BITS, World, world_at
 
 _TRIES = 32  # to draw a kitchen or a trip that is as late as one has been seen to be
-_LARGEST = 4.0 * NEVER  # of any number in a snapshot
+_LARGEST = 1.5 * NEVER  # of any number in a snapshot
 
 
 class Tables(NamedTuple):
@@ -105,7 +105,7 @@ def resume(
     if minute < DAY_MINUTES:
         rest.forecast[minute // 15] = tables.zones[:, Zone.FORECAST]
     simulation.start(index, dataclasses.replace(rest, orders=orders), key, city)
-    _restore(simulation.worlds, index, tables, lateness, simulation.segments(city))
+    _restore(simulation.handle, index, tables, lateness, simulation.segments(city))
 
 
 @fixed_kernel
@@ -113,7 +113,7 @@ def _restore(worlds: World, day: int, tables: Tables, lateness: Array, segments:
     _restore_day(world_at(worlds, day), tables, lateness, segments)
 
 
-@inlined
+@subkernel
 def _restore_day(world: World, tables: Tables, lateness: Array, segments: Array) -> None:
     known, clock = world.known, world.known.clock
     clock.minute = clock.began = int(tables.clock[Clock.MINUTE])
@@ -150,7 +150,7 @@ def _stop_of(order: Any, is_pickup: Any) -> Any:
     return np.int64(2 * order + (is_pickup == 0))
 
 
-@inlined
+@subkernel
 def _restore_order(world: World, row: Array, lateness: Array, segments: Array) -> None:
     known, index, number, key = world.known, world.indexes, int(row[Placed.ID]), world.hidden.day.key
     order, truth, now = known.orders[number], world.hidden.orders[number], known.clock.minute
@@ -181,7 +181,7 @@ def _restore_order(world: World, row: Array, lateness: Array, segments: Array) -
     truth.limit = max(truth.limit, now)
 
 
-@inlined
+@subkernel
 def _restore_courier(world: World, row: Array, activity: Array) -> None:
     known, number, now = world.known, int(row[Courier.ID]), world.known.clock.minute
     courier, truth = known.couriers[number], world.hidden.couriers[number]
@@ -203,7 +203,7 @@ def _restore_courier(world: World, row: Array, activity: Array) -> None:
     replan(world, number, activity[Activity.PLAN_PACE])
 
 
-@inlined
+@subkernel
 def _noise_of_leg(rules: Record, courier: Record, key: int, number: int, now: int) -> float:
     """The first draw with which the leg is not over yet or, failing that, the slowest."""
     slowest = 0.0

@@ -55,10 +55,10 @@ def is_over(clock: Record) -> bool:
     return over
 
 
-@inlined
+@subkernel
 def tick(world: World) -> None:
     """What happens in a minute, before anyone decides anything."""
-    known, hidden, index = world
+    known, hidden, index = world.known, world.hidden, world.indexes
     clock = known.clock
     clock.minute += 1
     if clock.minute % 15 == 0:
@@ -148,7 +148,7 @@ def _nearest_zone(zones: Array, x: float, y: float) -> int:
     return nearest
 
 
-@inlined
+@subkernel
 def _age(world: World, number: int) -> bool:
     """An uncollected order may be ready early or late, or be given up. Returns whether it is still wanted."""
     known, order, truth = world.known, world.known.orders[number], world.hidden.orders[number]
@@ -163,7 +163,7 @@ def _age(world: World, number: int) -> bool:
     return False
 
 
-@inlined
+@subkernel
 def age_waiting_orders(world: World) -> None:
     """Those that have a courier age with its route."""
     known, index, kept = world.known, world.indexes, 0
@@ -177,7 +177,7 @@ def age_waiting_orders(world: World) -> None:
     index.header.listed = known.clock.waiting = kept
 
 
-@inlined
+@subkernel
 def _age_route(world: World, courier: Record) -> None:
     """Age its uncollected orders, and drop the stops of those that are gone."""
     known, previous, number = world.known, NONE, courier.route
@@ -209,12 +209,12 @@ def start_shift(world: World, number: int) -> None:
     courier.row = known.clock.on_duty
     index.on_duty[courier.row] = number
     known.clock.on_duty += 1
-    add_column(index, number)
+    add_column(index, courier)
 
 
-@inlined
+@subkernel
 def _advance_couriers(world: World) -> None:
-    known, hidden, index = world
+    known, hidden, index = world.known, world.hidden, world.indexes
     clock, due, count = known.clock, index.scratch[0], 0
     for number in index.on_duty[: clock.on_duty]:  # listed first, since a branch for each courier costs more
         due[count] = number
@@ -269,7 +269,7 @@ def replan(world: World, number: int, pace: float) -> None:
     truth.wake = min(courier.due, truth.end, truth.change)
 
 
-@inlined
+@subkernel
 def _end_stage(world: World, number: int) -> None:
     known, truth = world.known, world.hidden.couriers[number]
     courier, now, rules = known.couriers[number], known.clock.minute, known.rules
@@ -296,7 +296,7 @@ def _end_stage(world: World, number: int) -> None:
     _head_for_next_stop(world, number, departure)
 
 
-@inlined
+@subkernel
 def _is_free_to_go(rules: Record, courier: Record, truth: Record, now: int) -> bool:
     """Whether an empty courier sets out. If not, it goes off duty, rests or stands idle."""
     last = min(courier.off, CLOSING)
@@ -312,7 +312,7 @@ def _is_free_to_go(rules: Record, courier: Record, truth: Record, now: int) -> b
     return False
 
 
-@inlined
+@subkernel
 def _collect(known: Known, courier: Record) -> None:
     bundle, after = _lead_order(known, courier.route), known.stops[visit_end(known, courier.route)].next
     while courier.route != after:
@@ -331,7 +331,7 @@ def _lead_order(known: Known, first: int) -> int:
     return int(after if is_own else first) // 2
 
 
-@inlined
+@subkernel
 def _hand_over(world: World, courier: Record) -> None:
     known, number = world.known, courier.route // 2
     order, door, now = known.orders[number], known.stops[courier.route], known.clock.minute
@@ -343,7 +343,7 @@ def _hand_over(world: World, courier: Record) -> None:
     courier.busy_minutes += known.rules.before_dropoff + known.rules.after_dropoff
 
 
-@inlined
+@subkernel
 def _head_for_next_stop(world: World, number: int, departure: int) -> None:
     known, courier = world.known, world.known.couriers[number]
     stop, order = known.stops[courier.route], courier.route // 2
@@ -426,7 +426,7 @@ def assign(world: World, number: int, order_number: int, wanted: tuple[int, int]
     _progress(world, number)
 
 
-@inlined
+@subkernel
 def assign_earliest_pickup(world: World, scratch: Array) -> None:
     """Offer each waiting order, oldest first, to its best candidate until one accepts."""
     known, index, best = world.known, world.indexes, scratch[:1]

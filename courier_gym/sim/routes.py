@@ -6,7 +6,9 @@ Without `stacking` a route is the same list under a constraint: an order joins t
 one job that may be queued.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from courier_gym.arrays import Record
 from courier_gym.jit import inlined, subkernel
@@ -16,6 +18,7 @@ from courier_gym.sim.cost import expect
 from courier_gym.sim.state import COLLECTING, DELIVERING, MOVING, NEVER, NONE, OFF, SHELF_MINUTES, Known
 
 CHEAPEST = -1  # in place of a position in a route
+_wide: Any = np.int64  # records hold shorter integers, and a tuple must have the same types wherever it is made
 
 
 class Service(NamedTuple):
@@ -104,6 +107,11 @@ def leg_to(known: Known, courier: Record, at: Progress, stop: Record, pace: floa
 
 
 @inlined
+def _progress_at(where: Record, restaurant: int, time: int, leave: int, load: int, break_due: int) -> Progress:
+    return Progress(where.x, where.y, _wide(where.place), restaurant, time, leave, load, break_due)
+
+
+@inlined
 def _is_same_visit(at: Progress, stop: Record) -> bool:
     return bool(stop.restaurant != NONE and stop.restaurant == at.restaurant)
 
@@ -118,7 +126,7 @@ def _follow(known: Known, at: Progress, index: int, drive: int) -> Progress:
     time, leave = time_stop(service, arrival, is_pickup, earliest)
     load = at.load + (1 if is_pickup else -1)
     leave, break_due = _after_break(known.rules, leave, at.break_due, load == 0)
-    return Progress(stop.x, stop.y, stop.place, stop.restaurant, time, leave, load, break_due)
+    return _progress_at(stop, stop.restaurant, time, leave, load, break_due)
 
 
 @inlined
@@ -139,10 +147,10 @@ def route_start(known: Known, courier: Record) -> Progress:
         time -= known.rules.before_dropoff
     is_empty = courier.load == 0 and not courier.committed
     leave, break_due = _after_break(known.rules, time, courier.break_due, is_empty)
-    return Progress(courier.x, courier.y, courier.place, NONE, time, leave, courier.load, break_due)
+    return _progress_at(courier, NONE, time, leave, courier.load, break_due)
 
 
-@inlined
+@subkernel
 def plan(known: Known, courier: Record, pace: float) -> None:
     """Time the route from what is known now, book its drop-offs, and count the courier where it will end."""
     clock, zones, stops = known.clock, known.zones, known.stops
@@ -196,12 +204,12 @@ def visit_end(known: Known, index: int) -> int:
 
 @inlined
 def request_of(known: Known, index: int) -> Request:
-    order, door = known.orders[index], known.stops[2 * index + 1]
+    order, pickup, door = known.orders[index], known.stops[2 * index], known.stops[2 * index + 1]
     return Request(
         index,
-        spot(known.stops[2 * index]),
-        spot(door),
-        order.earliest,
+        (pickup.x, pickup.y, _wide(pickup.place)),
+        (door.x, door.y, _wide(door.place)),
+        _wide(order.earliest),
         last_pickup(order),
         order.earliest + order.trip,
         door.pace,
@@ -244,7 +252,7 @@ def quote(known: Known, request: Request, courier: Record, bound: int, wanted: t
     An insertion that adds more than `bound` may be missed. `wanted` is the `pickup_after` and `dropoff_after`
     of the one place to quote, or CHEAPEST for both.
     """
-    count, best = courier.stop_count, Offer(NEVER, 0.0, 0, 0, 0, 0, 0, 0)
+    count, best = _wide(courier.stop_count), Offer(NEVER, 0.0, 0, 0, 0, 0, 0, 0)
     if courier.declined == request.order:
         return best
     joins = may_join(known, request, courier)
@@ -267,7 +275,7 @@ def _cheapest_insertion(
     stops, stacking, own_stop = known.stops, known.rules.stacking, known.stops[2 * request.order]
     at, previous, following = route_start(known, courier), NONE, courier.route
     bound = bound if stacking else NEVER
-    for passed in range(courier.stop_count):
+    for passed in range(_wide(courier.stop_count)):
         stop = stops[following]
         if not stacking:
             is_open = previous == courier.open_stop
@@ -289,14 +297,12 @@ def _cheapest_insertion(
                     closes = at.time if at.load else at.leave
                     best = Offer(delay, metres, finish, drive, loaded.time, passed, passed + carried, closes)
                     bound = min(bound, delay)
-        at = Progress(
-            stop.x, stop.y, stop.place, stop.restaurant, stop.time, stop.leave, stop.load, stop.break_due
-        )
+        at = _progress_at(stop, stop.restaurant, stop.time, stop.leave, stop.load, stop.break_due)
         previous, following = following, stop.next
     return best
 
 
-@inlined
+@subkernel
 def _best_dropoff(
     known: Known, request: Request, courier: Record, at: Progress, following: int, bound: int, wanted: int
 ) -> tuple[int, int, int]:
@@ -350,7 +356,7 @@ def _shifted(
     return after, NEVER + 1 if after.time > last or after.load > courier.capacity else 0
 
 
-@inlined
+@subkernel
 def insert(known: Known, courier: Record, order: int, offer: Offer) -> None:
     """Link an order's two stops into a route."""
     _link(known, courier, 2 * order + 1, offer.dropoff_after)

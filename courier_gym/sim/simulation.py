@@ -9,7 +9,7 @@ import numpy as np
 from courier_gym.arrays import Array, Record
 from courier_gym.draws import factor, uniform
 from courier_gym.errors import CourierGymError
-from courier_gym.jit import fixed_kernel, inlined, kernel
+from courier_gym.jit import fixed_kernel, handle, inlined
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import CLOSING, ORDER, QUARTERS, SHIFT, Day, by_start_of_shift
 from courier_gym.scenarios.travel import Distances
@@ -19,7 +19,7 @@ from courier_gym.sim.minute import assign_earliest_pickup, is_over, tick
 from courier_gym.sim.state import NEVER, NONE, Hidden, Indexes, Known, World, world_at
 
 MOST_CANDIDATES = 256
-MOST_ORDERS_IN_PLAY = 20_000_000  # over all sub-envs: about 10 GB
+MOST_ORDERS_IN_PLAY = 20_000_000  # over all sub-envs: about 7 GB
 MOST_TRIPS_IN_PLAY = 1_000_000_000  # entries of travel tables, over all cities: 4 GB
 _ROOM_TO_GROW = 1.25
 
@@ -32,7 +32,7 @@ class Simulation:
         self.days: dict[int, Day] = {}
         self._zones = [_empty_zones(city) for city in cities]
         self._segments = [_segment_table(city) for city in cities]
-        self._room = 0, 0, 0  # orders, shifts and trips
+        self._room = -1, -1, -1  # orders, shifts and trips
         zones = max(map(len, self._zones))
 
         def rows(dtype: Any, *shape: int) -> Array:
@@ -48,7 +48,7 @@ class Simulation:
                 stops=rows(state.STOP, 0),
                 couriers=rows(state.COURIER_STATE, 0),
                 zones=rows(state.ZONE_STATE, zones),
-                counts=rows(float, QUARTERS, zones),
+                counts=rows(np.int32, QUARTERS, zones),
                 legs=rows(state.LEG, 0),
             ),
             Hidden(
@@ -61,12 +61,12 @@ class Simulation:
                 header=rows(state.INDEX_HEADER),
                 waiting=rows(np.int64, 0),
                 on_duty=rows(np.int64, 0),
-                columns=rows(np.int64, 0),
                 board=rows(float, BOARD_LINES, 0),
                 blocks=rows(float, BLOCK_LINES, 0),
                 scratch=np.zeros((SCRATCH_LINES, zones + MOST_CANDIDATES + LANES), np.int64),
             ),
         )
+        self.handle = self.worlds  # for kernels; made when there first is a day
 
     def start(self, index: int, day: Day, key: int, city: int = 0) -> None:
         """Set day `index` to just before its first minute. The day's shifts are sorted by their start."""
@@ -80,7 +80,7 @@ class Simulation:
         hidden.day["rain"][index] = day.rain
         hidden.forecasts[index, :, : len(zones)] = day.forecast
         orders, shifts = np.ascontiguousarray(day.orders, ORDER), np.ascontiguousarray(day.shifts, SHIFT)
-        _start(self.worlds, (index, city, key, int(day.weekday)), orders, shifts, self._segments[city])
+        _start(self.handle, (index, city, key, int(day.weekday)), orders, shifts, self._segments[city])
 
     def world(self, index: int = 0) -> World:
         return world_at(self.worlds, index)
@@ -110,24 +110,25 @@ class Simulation:
         orders, shifts, legs = (room if need <= room else int(need * _ROOM_TO_GROW) for need, room in needs)
         self._room = orders, shifts, legs
         known, hidden, index = self.worlds
-        by_courier = dict.fromkeys(("on_duty", "columns", "board"), shifts)
+        by_courier = dict.fromkeys(("on_duty", "board"), shifts)
         scratch = shifts + MOST_CANDIDATES + LANES
         self.worlds = World(
             _grown(known, orders=orders, stops=2 * orders, couriers=shifts, legs=legs),
             _grown(hidden, orders=orders, couriers=shifts),
             _grown(index, waiting=orders, blocks=shifts // BLOCK + 1, scratch=scratch, **by_courier),
         )
+        self.handle = handle(self.worlds)
 
 
 def play_day(city: City, day: Day, key: int) -> Simulation:
     """A whole day under the earliest-pickup rule, with no moves."""
     simulation = Simulation([city])
     simulation.start(0, by_start_of_shift(day), key)
-    _play_to_the_end(simulation.worlds, np.zeros(1, np.int64))
+    _play_to_the_end(simulation.handle, np.zeros(1, np.int64))
     return simulation
 
 
-@kernel
+@fixed_kernel
 def _play_to_the_end(worlds: World, scratch: Array) -> None:
     world = world_at(worlds, 0)
     while not is_over(world.known.clock):
@@ -146,7 +147,7 @@ def _start(
     day.key, day.orders = key, len(orders)
     for row in range(len(shifts)):
         shift, courier = shifts[row], worlds.known.couriers[index, row]
-        courier.on, courier.off, courier.x, courier.y = shift.on, shift.off, shift.x, shift.y
+        courier.on, courier.off, courier.x, courier.y = shift.on, min(shift.off, NEVER), shift.x, shift.y
         courier.speed, courier.capacity, courier.vehicle = shift.speed, shift.capacity, shift.vehicle
         courier.break_due = shift.on + rules.break_after
         courier.route = courier.open_stop = courier.declined = NONE

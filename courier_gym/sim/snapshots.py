@@ -3,7 +3,7 @@
 import numpy as np
 
 from courier_gym.arrays import Array, Record
-from courier_gym.jit import fixed_kernel, inlined
+from courier_gym.jit import fixed_kernel, inlined, subkernel
 from courier_gym.scenarios.day import HOURS
 from courier_gym.sim import columns
 from courier_gym.sim.candidates import candidate_offer, find_candidates
@@ -19,6 +19,7 @@ from courier_gym.sim.columns import ShiftColumn as Shift
 from courier_gym.sim.columns import StopColumn as Stop
 from courier_gym.sim.columns import ZoneColumn as Zone
 from courier_gym.sim.routes import last_pickup, request_of
+from courier_gym.sim.simulation import Simulation
 from courier_gym.sim.state import DELIVERED, IDLE, NONE, WAITING, Indexes, Known, World, world_at
 
 RECENT_ORDERS = (
@@ -32,8 +33,9 @@ _CLOCK, _COURIER, _ORDER, _PAIR, _ZONE, _INSERTION, _ACTIVITY, _STOP, _PLACED, _
 )
 
 
-def take_snapshot(worlds: World, day: int, found: Array, sizes: Sizes | None = None) -> Snapshot:
+def take_snapshot(simulation: Simulation, day: int, found: Array, sizes: Sizes | None = None) -> Snapshot:
     """`found` has a place for each of an order's candidates. A caller that has the `sizes` saves a call."""
+    worlds = simulation.handle
     waiting, couriers, stops, shifts, zones, vehicles = sizes or _sizes(worlds, day)
     pairs, empty = waiting * len(found), np.empty
     tables = (
@@ -66,7 +68,7 @@ def take_snapshot(worlds: World, day: int, found: Array, sizes: Sizes | None = N
         "day": tables[10],
         "top_speeds": tables[11],
         "rain": tables[12],
-        "counts": worlds.known.counts[day, :, :zones].copy(),
+        "counts": simulation.worlds.known.counts[day, :, :zones].astype(float),
     }
 
 
@@ -94,7 +96,8 @@ def table_sizes(known: Known, index: Indexes) -> Sizes:
 @fixed_kernel
 def _fill(worlds: World, day: int, found: Array, tables: tuple[Array, ...]) -> tuple[int, int]:
     """Returns the lengths of `pairs` and of `placed`."""
-    known, _, index = world_at(worlds, day)
+    world = world_at(worlds, day)
+    known, index = world.known, world.indexes
     (
         now,
         couriers,
@@ -193,7 +196,7 @@ def _put_route(rows: Array, known: Known, number: int) -> int:
     return int(count)
 
 
-@inlined
+@subkernel
 def _put_waiting(
     orders: Array, pairs: Array, insertions: Array, known: Known, index: Indexes, found: Array
 ) -> int:
@@ -237,7 +240,7 @@ def _put_order(row: Array, known: Known, number: int) -> None:
     row[Order.SEGMENT], row[Order.WEIGHT] = order.segment, order.weight
 
 
-@inlined
+@subkernel
 def _put_placed(rows: Array, known: Known, index: Indexes) -> int:
     header, orders, count = index.header, known.orders, 0
     recent = max(known.clock.placed - RECENT_ORDERS, 0)

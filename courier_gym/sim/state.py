@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from courier_gym.arrays import Array, Record
-from courier_gym.jit import pasted
+from courier_gym.jit import by_reference, pasted
 from courier_gym.scenarios.day import HOURS, QUARTERS
 from courier_gym.scenarios.travel import MOST_VEHICLES, Distances
 
@@ -28,6 +28,7 @@ LATENESS, DELAY, PATIENCE, LOADED_NOISE, FETCH_NOISE, MOVE_NOISE, DECLINE, KITCH
 ROW_BITS = 20  # of an order's or a courier's id, where a draw or a rank needs two numbers in one
 
 i8, f8 = np.int64, np.float64
+i4 = np.int32  # in the records of which a day has many: a vector env spends most of its time waiting for memory
 
 # A city's parameters as kernels read them: a switch that is off leaves a number with no effect.
 RULES = np.dtype(
@@ -96,107 +97,112 @@ CLOCK = np.dtype(
 
 ORDER_STATE = np.dtype(
     [
-        ("status", i8),
-        ("placed", i8),
-        ("quoted", i8),  # the ready time that the kitchen gave
-        ("ready", i8),  # as far as is known: it rises a minute at a time while a kitchen is late
-        ("earliest", i8),  # the first minute for a pickup: ready, and half a service after placement
-        ("trip", i8),  # minutes from pickup to drop-off, on a direct trip by the fastest courier
+        ("status", i4),
+        ("placed", i4),
+        ("quoted", i4),  # the ready time that the kitchen gave
+        ("ready", i4),  # as far as is known: it rises a minute at a time while a kitchen is late
+        ("earliest", i4),  # the first minute for a pickup: ready, and half a service after placement
+        ("trip", i4),  # minutes from pickup to drop-off, on a direct trip by the fastest courier
         ("metres", f8),  # of that trip
         ("speed", f8),  # of that courier
         ("promise", f8),  # minutes from placement
-        ("segment", i8),
+        ("segment", i4),
         ("weight", f8),  # its segment's
-        ("minutes", i8),  # avoidable minutes: an estimate until it ends
-        ("broken", i8),  # whether the promise is, likewise
-        ("courier", i8),
-        ("bundle", i8),  # one of the orders collected with it; without stacking, the first delivered
-        ("assigned", i8),
-        ("pickup", i8),
-        ("dropoff", i8),
-        ("earlier", i8),  # whether it ended before the snapshot from which the day was resumed
-    ]
+        ("minutes", i4),  # avoidable minutes: an estimate until it ends
+        ("broken", i4),  # whether the promise is, likewise
+        ("courier", i4),
+        ("bundle", i4),  # one of the orders collected with it; without stacking, the first delivered
+        ("assigned", i4),
+        ("pickup", i4),
+        ("dropoff", i4),
+        ("earlier", i4),  # whether it ended before the snapshot from which the day was resumed
+    ],
+    align=True,
 )
 
-# Order n has the stops 2n, its pickup, and 2n + 1, its drop-off. A route is a list of stops, linked by `next`.
+# Order n has two stops: its pickup 2n, and its drop-off 2n + 1. A route is a list of stops, linked by `next`.
 STOP = np.dtype(
     [
         ("x", f8),
         ("y", f8),
-        ("place", i8),
-        ("zone", i8),
-        ("restaurant", i8),  # NONE at a door
+        ("place", i4),
+        ("zone", i4),
+        ("restaurant", i4),  # NONE at a door
         ("pace", f8),  # of the leg to a door; fixed at placement, so that the order has one floor
-        ("next", i8),
-        ("drive", i8),  # the plan: minutes from the stop before, and then the fields of a routes.Progress
-        ("time", i8),
-        ("leave", i8),
-        ("load", i8),
-        ("break_due", i8),
-    ]
+        ("next", i4),
+        ("drive", i4),  # the plan: minutes from the stop before, and then the fields of a routes.Progress
+        ("time", i4),
+        ("leave", i4),
+        ("load", i4),
+        ("break_due", i4),
+    ],
+    align=True,
 )
 
 COURIER_STATE = np.dtype(
     [
-        ("stage", i8),
-        ("since", i8),  # when the stage began
-        ("due", i8),  # when it is expected to end
-        ("route", i8),  # its first stop
-        ("committed", i8),  # whether it is at that stop, or on its way there
-        ("load", i8),  # orders on board
+        # Its plan, which `routes.plan` works out from the rest, and its shift. Offers read these.
+        ("free_x", f8),  # where and when the route is expected to end
+        ("free_y", f8),
+        ("speed", f8),
+        ("free_at", i4),
+        ("free_place", i4),
+        ("free_zone", i4),
+        ("stop_count", i4),
+        ("has_room", i4),  # whether an order may be added at the end of the route
+        ("open_stop", i4),  # without stacking: the last pickup of the bundle that an order may join, or NONE
+        ("off", i4),
+        ("vehicle", i4),
+        ("declined", i4),  # the last order that it declined
+        ("stage", i4),
+        ("on", i4),
+        ("capacity", i4),
+        ("last_dropoff", i4),  # minute
+        ("spare", i4),  # whether it is counted as idle or moving
+        ("planned_metres", f8),  # to be driven empty, after the leg under way
+        ("plan_pace", f8),
+        # What it is doing.
         ("x", f8),  # where it is, or is heading
         ("y", f8),
-        ("place", i8),
-        ("zone", i8),
-        ("destination", i8),  # the same: a restaurant or, when delivering, an order
         ("from_x", f8),
         ("from_y", f8),
         ("leg_metres", f8),
         ("leg_pace", f8),
-        ("break_due", i8),
-        ("declined", i8),  # the last order that it declined
-        ("row", i8),  # its place among those on duty
-        # Its shift.
-        ("on", i8),
-        ("off", i8),
-        ("speed", f8),
-        ("capacity", i8),
-        ("vehicle", i8),
-        # Its plan, which `routes.plan` works out from the above.
-        ("plan_pace", f8),
-        ("free_at", i8),  # when and where the route is expected to end
-        ("free_x", f8),
-        ("free_y", f8),
-        ("free_place", i8),
-        ("free_zone", i8),
-        ("last_dropoff", i8),  # minute
-        ("stop_count", i8),
-        ("has_room", i8),  # whether an order may be added at the end of the route
-        ("open_stop", i8),  # without stacking: the last pickup of the bundle that an order may join, or NONE
-        ("planned_metres", f8),  # to be driven empty, after the leg under way
-        ("spare", i8),  # whether it is counted as idle or moving
+        ("place", i4),
+        ("zone", i4),
+        ("destination", i4),  # a restaurant or, when delivering, an order
+        ("since", i4),  # when the stage began
+        ("due", i4),  # when it is expected to end
+        ("route", i4),  # its first stop
+        ("committed", i4),  # whether it is at that stop, or on its way there
+        ("load", i4),  # orders on board
+        ("break_due", i4),
+        ("row", i4),  # its place among those on duty
+        ("column", i4),  # and on the board
         # Its day so far.
-        ("deliveries", i8),
-        ("busy_minutes", i8),
+        ("deliveries", i4),
+        ("busy_minutes", i4),
         ("empty_metres", f8),
-    ]
+    ],
+    align=True,
 )
 
 ZONE_STATE = np.dtype(
     [
         ("x", f8),  # of the hub
         ("y", f8),
-        ("place", i8),
-        ("hub", i8),
-        ("restaurants", i8),
-        ("segment", i8),  # NONE where zones have no segments
+        ("place", i4),
+        ("hub", i4),
+        ("restaurants", i4),
+        ("segment", i4),  # NONE where zones have no segments
         ("weight", f8),  # its segment's
         ("forecast", f8),  # orders in this quarter-hour
-        ("orders", i8),  # uncollected
-        ("orders_today", i8),
-        ("couriers", i8),  # on duty, whose plans end here
-        ("spare", i8),  # of those, the ones that are idle or moving
-    ]
+        ("orders", i4),  # uncollected
+        ("orders_today", i4),
+        ("couriers", i4),  # on duty, whose plans end here
+        ("spare", i4),  # of those, the ones that are idle or moving
+    ],
+    align=True,
 )
 
 LEG = np.dtype([(name, np.int32) for name in ("courier", "departed", "arrived", "stage", "destination")])
@@ -221,27 +227,29 @@ HIDDEN_DAY = np.dtype([("key", i8), ("orders", i8), ("rain", f8, HOURS)])
 
 HIDDEN_ORDER = np.dtype(
     [
-        ("placed", i8),  # these are known once it is placed
-        ("quoted", i8),
-        ("restaurant", i8),
+        ("placed", i4),  # these are known once it is placed
+        ("quoted", i4),
+        ("restaurant", i4),
         ("x", f8),
         ("y", f8),
-        ("segment", i8),
+        ("segment", i4),
         ("weight", f8),
         ("promise", f8),
-        ("ready", i8),  # and these only as they come to pass
-        ("limit", i8),  # the last minute at which it can be collected
-        ("cancels", i8),  # whether that limit is the customer's
+        ("ready", i4),  # and these only as they come to pass
+        ("limit", i4),  # the last minute at which it can be collected
+        ("cancels", i4),  # whether that limit is the customer's
         ("noise", f8),  # multiplies the leg to its door
-    ]
+    ],
+    align=True,
 )
 
 HIDDEN_COURIER = np.dtype(
     [
-        ("end", i8),  # of its stage
-        ("change", i8),  # when one of its uncollected orders is next ready early, late or lost
-        ("wake", i8),  # the next minute in which anything happens to it
-    ]
+        ("end", i4),  # of its stage
+        ("change", i4),  # when one of its uncollected orders is next ready early, late or lost
+        ("wake", i4),  # the next minute in which anything happens to it
+    ],
+    align=True,
 )
 
 
@@ -272,7 +280,6 @@ class Indexes(NamedTuple):
     header: Record  # of INDEX_HEADER
     waiting: Array  # the orders that had no courier when this minute began, oldest first
     on_duty: Array  # the couriers on duty, by row
-    columns: Array  # (couriers,) each one's column of the board
     board: Array  # (lines, columns) and
     blocks: Array  # (lines, blocks): see `candidates`
     scratch: Array  # (SCRATCH_LINES, any) whole numbers, which hold nothing from one call to the next
@@ -289,11 +296,11 @@ class World(NamedTuple):
 @pasted
 def world_at(worlds: World, day: int) -> World:
     """One of the days. Write to its arrays in a subkernel: where it is pasted, Numba drops such writes."""
-    known, hidden, index = worlds
+    known, hidden, index = worlds.known, worlds.hidden, worlds.indexes
     rules = known.rules[known.clock[day]["city"]]
     places = known.distances.by_east[rules["first_place"] : rules["first_place"] + rules["place_count"]]
     table = known.distances.table[rules["first_trip"] :]
-    return World(
+    world = World(
         Known(
             known.clock[day],
             rules,
@@ -311,9 +318,9 @@ def world_at(worlds: World, day: int) -> World:
             index.header[day],
             index.waiting[day],
             index.on_duty[day],
-            index.columns[day],
             index.board[day],
             index.blocks[day],
             index.scratch,
         ),
     )
+    return by_reference(world)

@@ -10,7 +10,7 @@ import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.draws import mix
-from courier_gym.jit import inlined, kernel
+from courier_gym.jit import fixed_kernel, inlined, kernel
 from courier_gym.scenarios.zones import ZoneObservation
 
 RULES = np.dtype(
@@ -138,7 +138,7 @@ def send_chosen(
             over[index] = shift.row == shift.last_row
 
 
-@kernel
+@fixed_kernel
 def send_one(
     rules: Array,
     chances: Array,
