@@ -90,7 +90,7 @@ def subkernel(function: Function, **options: Any) -> Function:
 
 
 class _Subkernel(numba.types.Dispatcher):  # type: ignore[misc]
-    """It is compiled once for all callers and all kinds of whole number, which saves a third of the time."""
+    """It is compiled once for all callers and sizes of integer, which saves a quarter of the time."""
 
     def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
         return super().get_call_type(context, tuple(map(_widened, args)), keywords)
@@ -138,7 +138,7 @@ def by_reference(value: Named) -> Named:
 
 
 def handle(value: Named) -> Named:
-    """From Python, a named tuple that kernels get by reference, so that its arrays are not unpacked each call.
+    """A named tuple for Python to pass to kernels by reference, so that no call unpacks its arrays.
 
     Args:
         value: A named tuple of numbers, arrays and such tuples. Python code goes on using it, not the handle.

@@ -3,13 +3,14 @@
 An ordinary agent needs none of them. Importing this module loads Numba.
 """
 
-from courier_gym.jit import fixed_kernel, inlined, kernel, subkernel
+from courier_gym.jit import fixed_kernel, handle, inlined, kernel, subkernel
 from courier_gym.scenarios.travel import Distances, locate, metres_between, travel_minutes, trip_metres
 from courier_gym.sim.zones import worth_of_trips
 
 __all__ = [
     "Distances",
     "fixed_kernel",
+    "handle",
     "inlined",
     "kernel",
     "locate",

@@ -1,12 +1,12 @@
 """The `value-matching` agent: matching's assignment, with each courier's value in the costs and the moves."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from courier_baselines.city.assignment import UNASSIGNED
 from courier_baselines.city.matching import (
+    Kit,
     Matching,
     Minute,
-    Outlook,
     PairCosts,
     Scratch,
     choose,
@@ -15,6 +15,7 @@ from courier_baselines.city.matching import (
     fading,
     hub_of,
     may_move,
+    minute_of,
     mover_of,
     share_demand,
     spot_at,
@@ -62,27 +63,31 @@ class Learnt(NamedTuple):
     time: Time
     powers: Powers
     sequel: Sequel
+    field: Field  # scratch
 
 
 class ValueMatching(Matching):  # type: ignore[misc]
-    def prepare(self, rows: int, zones: int) -> None:
+    def prepare(self, rows: int, zones: int) -> Learnt:
         layers = tuple(self.part(Layer, f"{name}_") for name in LAYERS)
-        self._learnt = Learnt(
-            layers, self.part(Time), self.part(Powers, "power_of_"), self.part(Sequel, "sequel_")
-        )
-        self._field = empty_field(rows, zones)
+        powers, sequel = self.part(Powers, "power_of_"), self.part(Sequel, "sequel_")
+        return Learnt(layers, self.part(Time), powers, sequel, empty_field(rows, zones))
 
-    def decide(self, minute: Minute, work: Scratch) -> tuple[int, int]:
-        return _decide(self.settings, self.outlook, self._learnt, minute, work, self._field)
+    def decide(self, kit: Kit, tables: tuple[Any, ...]) -> tuple[int, int]:
+        return _decide(kit, tables)
 
 
 @fixed_kernel
-def _decide(
-    settings: PairCosts, outlook: Outlook, learnt: Learnt, minute: Minute, work: Scratch, field: Field
-) -> tuple[int, int]:
+def _decide(kit: Kit, tables: tuple[Any, ...]) -> tuple[int, int]:
+    minute, settings, work, learnt, field = (
+        minute_of(kit, tables),
+        kit.settings,
+        kit.work,
+        kit.own,
+        kit.own.field,
+    )
     if not len(minute.couriers):
         return 0, 0
-    forecast = share_demand(outlook, minute.zones, field.shares)
+    forecast = share_demand(kit.outlook, minute.zones, field.shares)
     scarcity = scarcity_of(learnt.powers, minute, forecast)
     survey(learnt.layers, minute, forecast, scarcity, field)
     value_pairs(learnt.layers, learnt.time, minute, scarcity, field, work.gains)

@@ -4,7 +4,9 @@ pairs that cannot wait, and sends idle couriers towards the demand.
 A pair puts an order at the end of a route or inside it, so bundles and stacks grow a minute at a time.
 """
 
+import itertools
 import json
+import operator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ from courier_gym import ZoneColumn as Zone
 from courier_gym.toolkit import (
     Distances,
     fixed_kernel,
+    handle,
     inlined,
     locate,
     subkernel,
@@ -32,7 +35,9 @@ from .assignment import INDEX_LINES, NUMBER_LINES, UNASSIGNED, solve
 TUNED = Path(__file__).with_suffix(".json")
 FREE, COMMITTED = -1, -2  # in place of the pair that a courier is held for
 _ASK_EVERY = 3  # minutes, whether an idle courier should move
-_TABLES = ("couriers", "activities", "orders", "pairs", "insertions", "zones")
+_LEAST_ROOM = 4096  # rows
+_TABLES = operator.itemgetter("clock", "couriers", "activities", "orders", "pairs", "insertions", "zones")
+_FLOATS = itertools.repeat(np.dtype(float))
 
 
 class PairCosts(NamedTuple):
@@ -105,50 +110,62 @@ def empty_scratch(rows: int) -> Scratch:
     )
 
 
+class Kit(NamedTuple):
+    """All that a matcher's kernel needs besides the observation."""
+
+    settings: PairCosts
+    outlook: Outlook
+    before_pickup: float
+    travel_noise: float
+    distances: Distances
+    hubs: Any
+    work: Scratch
+    own: Any  # what `prepare` made
+
+
+class _Own(NamedTuple):
+    moves: Moves
+    by_zone: Any  # (2, zones) scratch
+
+
 class Matching:
     """`settings` maps each field of PairCosts, Outlook and Moves to a number; by default, the tuned ones."""
 
     def __init__(self, env: Any, settings: dict[str, float] | None = None) -> None:
-        rules = env.unwrapped.rules
         self._given = settings or json.loads(TUNED.read_text())[family(env)]
-        self._rules = float(rules.before_pickup), float(rules.noise_in_force)
-        self._travel = env.unwrapped.map.travel
-        self.settings, self.outlook = self.part(PairCosts), self.part(Outlook)
+        self._rules, self._travel = env.unwrapped.rules, env.unwrapped.map.travel
         self._room = self._zone_count = 0
 
     def part(self, kind: Any, prefix: str = "") -> Any:
         return kind(*(float(self._given[prefix + name]) for name in kind._fields))
 
-    def prepare(self, rows: int, zones: int) -> None:
-        """Make what `decide` needs, for tables of fewer than `rows` rows in all."""
-        self._moves, self._by_zone = self.part(Moves), np.zeros((2, zones))
+    def prepare(self, rows: int, zones: int) -> Any:
+        """The kit's `own` part, for tables of fewer than `rows` rows in all."""
+        return _Own(self.part(Moves), np.zeros((2, zones)))
 
-    def decide(self, minute: Minute, work: Scratch) -> tuple[int, int]:
+    def decide(self, kit: Kit, tables: tuple[Any, ...]) -> tuple[int, int]:
         """Fill in the assignments and the moves, and return how many there are of each."""
-        return _decide(self.settings, self.outlook, self._moves, minute, work, self._by_zone)
+        return _decide(kit, tables)
 
     def act(self, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
-        tables = [
-            np.ascontiguousarray(obs[name], float) for name in _TABLES
-        ]  # the kernel trusts their layout
-        couriers, activities, orders, pairs, insertions, zones = tables
+        tables = tuple(map(np.ascontiguousarray, _TABLES(obs), _FLOATS))  # the kernel trusts their layout
+        _, couriers, activities, orders, pairs, insertions, zones = tables
         if len(activities) < len(couriers) or len(insertions) < len(pairs):
             raise ValueError(
-                "the observation needs an activity for each courier, and an insertion for each pair."
+                "the observation needs an activity for each courier and an insertion for each pair."
             )
         rows = len(couriers) + len(orders) + len(pairs)
         if rows >= self._room or len(zones) != self._zone_count:
-            self._room, self._zone_count = 2 * rows + 256, len(zones)
-            self._work, self._hubs = (
-                empty_scratch(self._room),
-                self._travel.locate(zones[:, [Zone.X, Zone.Y]]),
-            )
-            self.prepare(self._room, len(zones))
-        clock, work = obs["clock"].tolist(), self._work
-        conditions = clock[Clock.MINUTE], clock[Clock.PACE], clock[Clock.TREND], *self._rules
-        minute = Minute(*conditions, self._travel.distances, self._hubs, *tables)
-        assigned, moved = self.decide(minute, work)
-        return {"assign": work.assignments[:assigned].copy(), "move": work.moves[:moved].copy()}
+            self._make_kit(max(4 * rows, _LEAST_ROOM), zones)
+        assigned, moved = self.decide(self._kit, tables)
+        return {"assign": self._work.assignments[:assigned].copy(), "move": self._work.moves[:moved].copy()}
+
+    def _make_kit(self, rows: int, zones: Any) -> None:
+        self._room, self._zone_count, self._work = rows, len(zones), empty_scratch(rows)
+        rules = float(self._rules.before_pickup), float(self._rules.noise_in_force)
+        city = self._travel.distances, self._travel.locate(zones[:, [Zone.X, Zone.Y]])
+        own = self.prepare(rows, len(zones))
+        self._kit = handle(Kit(self.part(PairCosts), self.part(Outlook), *rules, *city, self._work, own))
 
 
 def family(env: Any) -> str:
@@ -160,16 +177,36 @@ def family(env: Any) -> str:
 
 
 @fixed_kernel
-def _decide(
-    settings: PairCosts, outlook: Outlook, moves: Moves, minute: Minute, work: Scratch, by_zone: Any
-) -> tuple[int, int]:
+def _decide(kit: Kit, tables: tuple[Any, ...]) -> tuple[int, int]:
+    minute, settings, work, by_zone = minute_of(kit, tables), kit.settings, kit.work, kit.own.by_zone
     for index in range(len(minute.pairs)):
         work.gains[index] = 0.0
     weigh(settings, minute, work)
     choose(minute, work)
     assigned = commit(settings, minute, work)
-    share_demand(outlook, minute.zones, by_zone[0])
-    return assigned, move_to_restaurants(moves, minute, by_zone[0], by_zone[1], work)
+    share_demand(kit.outlook, minute.zones, by_zone[0])
+    return assigned, move_to_restaurants(kit.own.moves, minute, by_zone[0], by_zone[1], work)
+
+
+@inlined
+def minute_of(kit: Kit, tables: tuple[Any, ...]) -> Minute:
+    clock, couriers, activities, orders, pairs, insertions, zones = tables
+    now, pace, trend = clock[Clock.MINUTE], clock[Clock.PACE], clock[Clock.TREND]
+    return Minute(
+        now,
+        pace,
+        trend,
+        kit.before_pickup,
+        kit.travel_noise,
+        kit.distances,
+        kit.hubs,
+        couriers,
+        activities,
+        orders,
+        pairs,
+        insertions,
+        zones,
+    )
 
 
 @subkernel

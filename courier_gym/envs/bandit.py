@@ -43,7 +43,10 @@ class Bandit(DiscreteCore):
         self._grid = None if grid is None else check_number("grid", grid, 2, 1000, whole=True)
         self._shuffle = bool(shuffle)
         self._points = data.test if split == "test" else data.train
-        self._shown, self._labels = self._observed(self._points.features), self._points.labels.astype(np.int64)
+        self._shown, self._labels = (
+            self._observed(self._points.features),
+            self._points.labels.astype(np.int64),
+        )
         self._passes = np.zeros(count, passes.PASS)
         self._decks = _decks(count, len(self._labels))
 

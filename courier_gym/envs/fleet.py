@@ -72,7 +72,13 @@ class FleetCore(CityCore):
         if minutes == _OUT_OF_RANGE:
             _check_range(parts)
         reward, self._rewarded = self._rewarded - cost, cost
-        return take_snapshot(self.simulation, 0, self._found, sizes), reward, is_over, False, {"minutes": minutes}
+        return (
+            take_snapshot(self.simulation, 0, self._found, sizes),
+            reward,
+            is_over,
+            False,
+            {"minutes": minutes},
+        )
 
     def check_action(self, action: Any) -> dict[str, Array]:
         parts = self._parts_of(action)

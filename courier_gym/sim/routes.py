@@ -18,7 +18,9 @@ from courier_gym.sim.cost import expect
 from courier_gym.sim.state import COLLECTING, DELIVERING, MOVING, NEVER, NONE, OFF, SHELF_MINUTES, Known
 
 CHEAPEST = -1  # in place of a position in a route
-_wide: Any = np.int64  # records hold shorter integers, and a tuple must have the same types wherever it is made
+_wide: Any = (
+    np.int64
+)  # records hold shorter integers, and a tuple must have the same types wherever it is made
 
 
 class Service(NamedTuple):
@@ -107,7 +109,9 @@ def leg_to(known: Known, courier: Record, at: Progress, stop: Record, pace: floa
 
 
 @inlined
-def _progress_at(where: Record, restaurant: int, time: int, leave: int, load: int, break_due: int) -> Progress:
+def _progress_at(
+    where: Record, restaurant: int, time: int, leave: int, load: int, break_due: int
+) -> Progress:
     return Progress(where.x, where.y, _wide(where.place), restaurant, time, leave, load, break_due)
 
 

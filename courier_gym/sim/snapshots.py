@@ -4,7 +4,7 @@ import numpy as np
 
 from courier_gym.arrays import Array, Record
 from courier_gym.jit import fixed_kernel, inlined, subkernel
-from courier_gym.scenarios.day import HOURS
+from courier_gym.scenarios.day import HOURS, QUARTERS
 from courier_gym.sim import columns
 from courier_gym.sim.candidates import candidate_offer, find_candidates
 from courier_gym.sim.columns import ActivityColumn as Activity
@@ -52,6 +52,7 @@ def take_snapshot(simulation: Simulation, day: int, found: Array, sizes: Sizes |
         empty(_DAY),
         empty(vehicles),
         empty(HOURS),
+        empty((QUARTERS, zones)),
     )
     pairs, placed = _fill(worlds, day, found, tables)
     return {
@@ -68,7 +69,7 @@ def take_snapshot(simulation: Simulation, day: int, found: Array, sizes: Sizes |
         "day": tables[10],
         "top_speeds": tables[11],
         "rain": tables[12],
-        "counts": simulation.worlds.known.counts[day, :, :zones].astype(float),
+        "counts": tables[13],
     }
 
 
@@ -98,21 +99,8 @@ def _fill(worlds: World, day: int, found: Array, tables: tuple[Array, ...]) -> t
     """Returns the lengths of `pairs` and of `placed`."""
     world = world_at(worlds, day)
     known, index = world.known, world.indexes
-    (
-        now,
-        couriers,
-        orders,
-        pairs,
-        zones,
-        insertions,
-        activities,
-        routes,
-        placed,
-        shifts,
-        today,
-        speeds,
-        rain,
-    ) = tables
+    now, couriers, orders, pairs, zones, insertions, activities, routes = tables[:8]
+    placed, shifts, today, speeds, rain, counts = tables[8:]
     clock, stop_count = known.clock, 0
     now[Clock.MINUTE], now[Clock.RAIN] = clock.minute, clock.rain
     now[Clock.PACE], now[Clock.TREND] = clock.pace, clock.trend
@@ -125,6 +113,9 @@ def _fill(worlds: World, day: int, found: Array, tables: tuple[Array, ...]) -> t
         speeds[vehicle] = clock.top_speeds[vehicle]
     for hour in range(len(rain)):
         rain[hour] = clock.rain_so_far[hour]
+    for quarter in range(QUARTERS):
+        for zone in range(len(zones)):
+            counts[quarter, zone] = known.counts[quarter, zone]
     for row in range(len(zones)):
         _put_zone(zones[row], known.zones[row])
     for row in range(len(shifts)):

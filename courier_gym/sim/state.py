@@ -28,7 +28,7 @@ LATENESS, DELAY, PATIENCE, LOADED_NOISE, FETCH_NOISE, MOVE_NOISE, DECLINE, KITCH
 ROW_BITS = 20  # of an order's or a courier's id, where a draw or a rank needs two numbers in one
 
 i8, f8 = np.int64, np.float64
-i4 = np.int32  # in the records of which a day has many: a vector env spends most of its time waiting for memory
+i4 = np.int32  # in the records of which a day has many: a vector env spends most of its time on memory
 
 # A city's parameters as kernels read them: a switch that is off leaves a number with no effect.
 RULES = np.dtype(
