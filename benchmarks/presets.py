@@ -37,7 +37,7 @@ EVERYTHING = Rules(
     pickup_limit=True,
     max_pickup_km=8,
 )
-DOWNTOWN_SHIFTS = 480
+DOWNTOWN_SHIFTS = 470
 RIVER_SHIFTS = 200
 DOWNTOWN_SPEED = 213  # metres a minute: 12.8 km/h
 
@@ -84,7 +84,10 @@ def with_models(city: City, history_days: int) -> City:
     city = dataclasses.replace(city, demand_model=DemandModel(demand_profile(counts)))
     if city.name == "downtown":  # its source gives the promise: 37.8 minutes on average
         promise = linear_promise(DOWNTOWN_SPEED, city.rules, slack=10.4)
-        return dataclasses.replace(city, promise_model=promise)
+        # Its source's speed is the day's average, traffic included.
+        usual = np.average(city.map.slowdown_by_hour.repeat(4), weights=counts.sum(axis=(0, 2)))
+        city_map = dataclasses.replace(city.map, slowdown_by_hour=city.map.slowdown_by_hour / usual)
+        return dataclasses.replace(city, map=city_map, promise_model=promise)
 
     sampler, tables = DaySampler(city, "train"), []
     for key in keys:
@@ -126,7 +129,14 @@ def blueprints(shapes: Shapes) -> dict[str, Blueprint]:
     stormy = dataclasses.replace(EVERYTHING, travel_noise=0.2, decline_share=0.06)
     # With these service times, 3 minutes and the trip, rounded up, pass between a pickup and its drop-off.
     dense = dataclasses.replace(
-        EVERYTHING, stacking=True, pickup_minutes=2, dropoff_minutes=3, target_minutes=38, decline_share=0.12
+        EVERYTHING,
+        stacking=True,
+        pickup_minutes=2,
+        dropoff_minutes=3,
+        target_minutes=38,
+        decline_share=0.12,
+        late_share=0.1,
+        late_minutes=3,
     )
     return {
         "tiny": blueprint(shapes, 50, 1.0, restaurants=10, zones=4, radius=1200),
@@ -142,8 +152,8 @@ def blueprints(shapes: Shapes) -> dict[str, Blueprint]:
             vehicles=(CourierType("motorbike", DOWNTOWN_SPEED, 8),),
             rules=dense,
             restaurants=300,
-            radius=1000,
-            cluster_size=25,
+            radius=500,
+            cluster_size=60,
             cluster_metres=130,  # two restaurants of a cluster are a median 220 m apart
         ),
         "river": dataclasses.replace(

@@ -9,23 +9,36 @@ from common import COMMAND, RESULTS, ROOT, data_folder, destination, task
 
 import courier_gym
 from courier_agents.value_matching.agent import ValueMatching
-from courier_agents.value_matching.training import MATCHING, SHIPPED, VALUE_MATCHING, as_weights, search
+from courier_agents.value_matching.training import (
+    MATCHING,
+    MATCHING_STACKING,
+    SHIPPED,
+    VALUE_MATCHING,
+    VALUE_MATCHING_STACKING,
+    as_weights,
+    search,
+)
 from courier_baselines.city.matching import TUNED, Matching
 
 CHECKPOINTS = RESULTS / "checkpoints"
 TRAINING_DAYS = "135"  # of Grubhub's six
-DAYS = 7000  # that each matcher's search plays
+DAYS = {"certain": 7000, "uncertain": 7000, "stacking": 3000}  # that each matcher's search plays
+STACKED_CITIES = range(1000, 1008)  # seeds of random cities
 
 
 def training_envs(family: str) -> list[Any]:
     scenarios: Any = ["dinner-rush", "shortage", "storm"]
+    if family == "stacking":
+        scenarios = ["downtown", "shortage", *map(courier_gym.random_city, STACKED_CITIES)]
+        return [courier_gym.make_env("CourierFleet-v0", scenario=city, stacking=True) for city in scenarios]
     if family == "certain":
         scenarios = sorted((data_folder() / "grubhub").glob(f"[{TRAINING_DAYS}]*"))
     return [courier_gym.make_env("CourierFleet-v0", scenario=scenario) for scenario in scenarios]
 
 
 def tune_matching(family: str) -> None:
-    settings = search(Matching, MATCHING, training_envs(family), DAYS, seed=0)
+    space = MATCHING_STACKING if family == "stacking" else MATCHING
+    settings = search(Matching, space, training_envs(family), DAYS[family], seed=0)
     path = destination(TUNED)
     tuned = json.loads((path if path.exists() else TUNED).read_text()) | {
         family: {name: round(value, 4) for name, value in settings.items()}
@@ -34,7 +47,8 @@ def tune_matching(family: str) -> None:
 
 
 def train_value_matching(family: str) -> None:
-    weights = as_weights(search(ValueMatching, VALUE_MATCHING, training_envs(family), DAYS, seed=0))
+    space = VALUE_MATCHING_STACKING if family == "stacking" else VALUE_MATCHING
+    weights = as_weights(search(ValueMatching, space, training_envs(family), DAYS[family], seed=0))
     made_by = {"command": f"{COMMAND} train-value-matching-{family}", "seed": 0}
     dataclasses.replace(weights, made_by=made_by).save(destination(SHIPPED / f"{family}.npz"))
 
@@ -49,6 +63,18 @@ def tune_matching_certain() -> None:
 def tune_matching_uncertain() -> None:
     """Tune `matching` on training days of `dinner-rush`, `shortage` and `storm`."""
     tune_matching("uncertain")
+
+
+@task
+def tune_matching_stacking() -> None:
+    """Tune `matching` on training days of `downtown`, `shortage` and eight random cities, all stacked."""
+    tune_matching("stacking")
+
+
+@task
+def train_value_matching_stacking() -> None:
+    """Train `value-matching` on the same stacked days."""
+    train_value_matching("stacking")
 
 
 @task

@@ -90,6 +90,11 @@ VALUE_MATCHING = _SHARED | {
     "later_demand_power": Dimension(1.5, 0.3),
     "later_scarcity_power": Dimension(0.1, 0.3),
 }
+# With stacking, an order is best given early, and a courier's minutes are dearer.
+STACKING = {"serve_gain": Dimension(70), "leave_margin": Dimension(3, 2), "join_margin": Dimension(10, 4)}
+MATCHING_STACKING = MATCHING | STACKING | {"work_cost": Dimension(0.8, 0.3)}
+VALUE_MATCHING_STACKING = VALUE_MATCHING | STACKING | {"work_cost": Dimension(0.3, 0.3)}
+
 Settings = dict[str, float]
 Build = Callable[[Any, Settings], Any]
 
@@ -97,8 +102,9 @@ Build = Callable[[Any, Settings], Any]
 def train(training: Training) -> Weights:
     each = [{} if scenario is None else {"scenario": scenario} for scenario in training.scenarios]
     envs = [make_env(training.env_id, **training.env_kwargs | own) for own in each]
+    space = VALUE_MATCHING_STACKING if all(family(env) == "stacking" for env in envs) else VALUE_MATCHING
     days = training.steps // _STEPS_A_DAY if training.steps else DAYS
-    return as_weights(search(ValueMatching, VALUE_MATCHING, envs, days, training.seed, training.progress))
+    return as_weights(search(ValueMatching, space, envs, days, training.seed, training.progress))
 
 
 def as_weights(settings: Settings) -> Weights:

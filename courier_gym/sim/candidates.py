@@ -162,7 +162,7 @@ def _sort_by_place(known: Known, index: Indexes, order: Array) -> None:
 
 @subkernel
 def find_candidates(known: Known, index: Indexes, order: int, found: Array) -> int:
-    """Fill `found` with the couriers of least delay, then least distance, and return how many there are.
+    """Fill `found` with the couriers of least price, then least distance, and return how many there are.
 
     Where there is room for two, the last place goes to the nearest idle courier if it has no other.
     """
@@ -207,8 +207,8 @@ def find_candidates(known: Known, index: Indexes, order: int, found: Array) -> i
 @inlined
 def candidate_offer(known: Known, index: Indexes, request: Request, found: Array, place: int) -> Offer:
     """The offer behind `found[place]`, just after `find_candidates`. Its rank spares most of the search."""
-    delay = _minutes_of(index.scratch[BEST, place])
-    return quote(known, request, known.couriers[found[place]], delay, (CHEAPEST, CHEAPEST))
+    price = _minutes_of(index.scratch[BEST, place])
+    return quote(known, request, known.couriers[found[place]], price, (CHEAPEST, CHEAPEST))
 
 
 @subkernel
@@ -245,11 +245,11 @@ def _rank_columns(
             int(board[LAST_MINUTE, column]),
             int(board[ROW, column]),
         )
-        delay = own_trip(request, metres, loaded, board[SPEED, column], free_at, off).delay
+        price = own_trip(request, metres, loaded, board[SPEED, column], free_at, off).price
         is_barred = (board[DECLINED, column] == request.order) | (
             board[OPEN_RESTAURANT, column] == restaurant
         )
-        key = keys[place] = UNRANKED if is_barred else rank_key(delay, metres, row)
+        key = keys[place] = UNRANKED if is_barred else rank_key(price, metres, row)
         is_idle = (key != UNRANKED) & (board[IS_IDLE, column] == 1.0)
         least, nearest_idle = (
             min(least, key),
@@ -273,7 +273,7 @@ def _rank_insertions(
         if restaurant == NONE and (is_late or board[FREE_AT, column] == NEVER or board[IS_IDLE, column]):
             continue
         offer = quote(known, request, known.couriers[index.on_duty[row]], bound, (CHEAPEST, CHEAPEST))
-        key = rank_key(offer.delay, offer.metres, row)
+        key = rank_key(offer.price, offer.metres, row)
         if key < best[-1]:
             place = 0
             while place < min(count, len(best) - 1) and best[place] & ROW_MASK != row:

@@ -409,7 +409,7 @@ def assign(world: World, number: int, order_number: int, wanted: tuple[int, int]
         return
     order, courier = known.orders[order_number], known.couriers[number]
     offer = quote(known, request_of(known, order_number), courier, NEVER, wanted)
-    if offer.delay == NEVER:
+    if offer.price == NEVER:
         clock.invalid += 1
         return
     chance = rules.decline_share + rules.decline_per_metre * offer.metres

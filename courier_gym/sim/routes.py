@@ -58,13 +58,15 @@ class Request(NamedTuple):
     now: int
     pace: float
     most_metres: float
+    work_weight: int  # of a courier's minute in a price: 1 with stacking, and 0 without
     service: Service
 
 
 class Offer(NamedTuple):
     """What it would mean for a courier to take an order."""
 
-    delay: int  # avoidable minutes added, to this order and to the rest of the route; NEVER if it cannot
+    price: int  # the delay and, with stacking, the minutes of work that it adds; NEVER if it cannot be taken
+    delay: int  # avoidable minutes added, to this order and to the rest of the route
     metres: float  # to the restaurant, from the stop before
     finish: int  # when the courier would be free
     drive: int  # those metres in minutes
@@ -220,6 +222,7 @@ def request_of(known: Known, index: int) -> Request:
         known.clock.minute,
         known.clock.pace,
         known.rules.max_pickup_metres,
+        known.rules.stacking,
         service_of(known.rules),
     )
 
@@ -233,8 +236,10 @@ def own_trip(request: Request, metres: float, loaded: float, speed: float, free_
     drive, service = travel_minutes(metres, speed, request.pace), request.service
     pickup, leave = time_stop(service, max(free_at, request.now) + drive, True, request.earliest)
     dropoff, finish = time_stop(service, leave + travel_minutes(loaded, speed, request.door_pace), False, 0)
-    delay = dropoff - request.floor if _is_allowed(request, metres, pickup, off) else NEVER
-    return Offer(delay, metres, finish, drive, pickup, 0, 0, pickup - service.before_pickup - drive)
+    delay, set_out = dropoff - request.floor, pickup - service.before_pickup - drive
+    price = delay + request.work_weight * (finish - set_out)
+    price = price if _is_allowed(request, metres, pickup, off) else NEVER
+    return Offer(price, delay, metres, finish, drive, pickup, 0, 0, set_out)
 
 
 @inlined
@@ -251,12 +256,12 @@ def may_join(known: Known, request: Request, courier: Record) -> bool:
 
 @inlined
 def quote(known: Known, request: Request, courier: Record, bound: int, wanted: tuple[int, int]) -> Offer:
-    """The cheapest place for an order: of least delay, then least metres, then earliest finish.
+    """The cheapest place for an order: of least price, then least metres, then earliest finish.
 
-    An insertion that adds more than `bound` may be missed. `wanted` is the `pickup_after` and `dropoff_after`
+    An insertion of a price above `bound` may be missed. `wanted` is the `pickup_after` and `dropoff_after`
     of the one place to quote, or CHEAPEST for both.
     """
-    count, best = _wide(courier.stop_count), Offer(NEVER, 0.0, 0, 0, 0, 0, 0, 0)
+    count, best = _wide(courier.stop_count), Offer(NEVER, 0, 0.0, 0, 0, 0, 0, 0, 0)
     if courier.declined == request.order:
         return best
     joins = may_join(known, request, courier)
@@ -265,9 +270,11 @@ def quote(known: Known, request: Request, courier: Record, bound: int, wanted: t
         metres = trip_metres(known.distances, courier.vehicle, end, request.restaurant)
         loaded = trip_metres(known.distances, courier.vehicle, request.restaurant, request.door)
         own = own_trip(request, metres, loaded, courier.speed, courier.free_at, courier.off)
-        best = Offer(own.delay, metres, own.finish, own.drive, own.pickup, count, count, own.decide_by)
+        best = Offer(
+            own.price, own.delay, metres, own.finish, own.drive, own.pickup, count, count, own.decide_by
+        )
     if joins or (known.rules.stacking and courier.has_room and count > 0):
-        return _cheapest_insertion(known, request, courier, best, min(bound, best.delay), wanted)
+        return _cheapest_insertion(known, request, courier, best, min(bound, best.price), wanted)
     return best
 
 
@@ -278,7 +285,7 @@ def _cheapest_insertion(
     """`best`, unless a pickup before one of the route's stops is cheaper."""
     stops, stacking, own_stop = known.stops, known.rules.stacking, known.stops[2 * request.order]
     at, previous, following = route_start(known, courier), NONE, courier.route
-    bound = bound if stacking else NEVER
+    bound, least_work = bound if stacking else NEVER, _least_work(request)
     for passed in range(_wide(courier.stop_count)):
         stop = stops[following]
         if not stacking:
@@ -289,18 +296,24 @@ def _cheapest_insertion(
             is_open = wanted[0] == passed
         is_open &= (passed > 0 or not courier.committed) and not _is_same_visit(at, stop)
         held = request.earliest + request.service.after_pickup - stop.time if stop.restaurant == NONE else 0
-        if is_open and at.load < courier.capacity and max(held, at.time - request.earliest) <= bound:
+        if (
+            is_open
+            and at.load < courier.capacity
+            and max(held, at.time - request.earliest, 0) + least_work <= bound
+        ):
             metres, drive = leg_to(known, courier, at, own_stop, request.pace)
             loaded = _follow(known, at, 2 * request.order, drive)
             puts_off_break = at.load > 0 and loaded.time >= at.break_due and not _is_same_visit(at, own_stop)
             if _is_allowed(request, metres, loaded.time, courier.off) and not puts_off_break:
-                delay, finish, carried = _best_dropoff(
+                price, delay, finish, carried = _best_dropoff(
                     known, request, courier, loaded, following, bound, wanted[1] - passed
                 )
-                if (delay, int(metres), finish) < (best.delay, int(best.metres), best.finish):
+                if (price, int(metres), finish) < (best.price, int(best.metres), best.finish):
                     closes = at.time if at.load else at.leave
-                    best = Offer(delay, metres, finish, drive, loaded.time, passed, passed + carried, closes)
-                    bound = min(bound, delay)
+                    best = Offer(
+                        price, delay, metres, finish, drive, loaded.time, passed, passed + carried, closes
+                    )
+                    bound = min(bound, price)
         at = _progress_at(stop, stop.restaurant, stop.time, stop.leave, stop.load, stop.break_due)
         previous, following = following, stop.next
     return best
@@ -309,31 +322,37 @@ def _cheapest_insertion(
 @subkernel
 def _best_dropoff(
     known: Known, request: Request, courier: Record, at: Progress, following: int, bound: int, wanted: int
-) -> tuple[int, int, int]:
-    """From the new pickup `at`: the least delay, its finish, and how many stops the order rides through.
+) -> tuple[int, int, int, int]:
+    """From the new pickup `at`: the least price, its delay and finish, and how many stops the order rides through.
 
     `wanted`, unless it is negative, is that number of stops. Of equal places in a bundle, the first wins.
     """
     stops, stacking = known.stops, known.rules.stacking
     door, waited = 2 * request.order + 1, at.time - request.earliest
-    least, its_finish, its_carried, carried, added = NEVER, NEVER, 0, 0, 0
-    while added + waited <= bound:
+    best, carried, added, least_work = (NEVER, 0, NEVER, 0), 0, 0, _least_work(request)
+    while added + waited + least_work <= bound:
         is_open = following == NONE or not _is_same_visit(at, stops[following])
         if is_open and (wanted < 0 or wanted == carried):
             after = _follow(known, at, door, leg_to(known, courier, at, stops[door], request.pace)[1])
             total, rest = added + max(after.time - request.floor, waited if stacking else -NEVER), following
-            while rest != NONE and total <= bound:
+            while rest != NONE and total + least_work <= bound:
                 after, change = _shifted(known, courier, after, rest, rest == following)
                 total, rest = total + change, stops[rest].next
             finish = courier.free_at + after.time - courier.last_dropoff
-            if total <= bound and (total < least or (stacking and total == least and finish < its_finish)):
-                least, its_finish, its_carried = total, finish, carried
-                bound = min(bound, total) if stacking else bound
+            price = total + max(request.work_weight * (finish - courier.free_at), least_work)
+            if price <= bound and (price < best[0] or (stacking and price == best[0] and finish < best[2])):
+                best, bound = (price, total, finish, carried), min(bound, price) if stacking else bound
         if following == NONE or _rests_before(known, at, following):
             break
         at, change = _shifted(known, courier, at, following, carried == 0)
         added, following, carried = added + change, stops[following].next, carried + 1
-    return max(least, 0), its_finish if least < NEVER else NEVER, its_carried
+    return max(best[0], 0), max(best[1], 0), best[2], best[3]
+
+
+@inlined
+def _least_work(request: Request) -> int:
+    """An order takes at least the service at its door, even where that fills a wait."""
+    return request.work_weight * (request.service.before_dropoff + request.service.after_dropoff)
 
 
 @inlined

@@ -144,9 +144,28 @@ class Slow:
             finish = (
                 end + self.rules.dropoff_minutes // 2 if is_last else courier["FREE_AT"] + end - old[-1][0]
             )
-            rank = (delay, int(metres), finish) if stacking else delay
+            drive = math.ceil(metres * self.pace / courier["SPEED"])
+            work = (
+                finish - (time - self.before - drive)
+                if is_last
+                else max(finish - courier["FREE_AT"], self.rules.dropoff_minutes)
+            )
+            rank = (delay + work, int(metres), finish) if stacking else (delay,)
             if is_valid and (best is None or rank < best[0]):
-                best = rank, [max(delay, 0), metres, courier["ID"], 1 - is_last, time, finish, first, second]
+                best = (
+                    rank,
+                    [
+                        max(delay, 0),
+                        metres,
+                        courier["ID"],
+                        1 - is_last,
+                        time,
+                        finish,
+                        first,
+                        second,
+                        max(rank[0], 0),
+                    ],
+                )
         return best and best[1]
 
     def candidates(self, waiting, count):
@@ -154,7 +173,7 @@ class Slow:
         offers = [
             self.offer(*rows, waiting) for rows in zip(couriers, self.tables["activities"], strict=True)
         ]
-        best = sorted(filter(None, offers), key=lambda offer: (offer[0], int(offer[1])))[:count]
+        best = sorted(filter(None, offers), key=lambda offer: (offer[-1], int(offer[1])))[:count]
         idle = [offer for offer, courier in zip(offers, couriers, strict=True) if offer and courier["IDLE"]]
         nearest = min(idle, key=lambda offer: int(offer[1]), default=None)
         return [*best[:-1], nearest] if count > 1 and nearest and nearest not in best else best
@@ -179,7 +198,7 @@ def assert_slow_search_agrees(game, count, every, orders=3):
             slow = Slow(game.env, turn.obs)
             for waiting in slow.tables["orders"][:: 1 + len(turn.obs["orders"]) // orders]:
                 expected = slow.candidates(waiting, count)
-                assert slow.listed(waiting) == [pytest.approx(offer) for offer in expected]
+                assert slow.listed(waiting) == [pytest.approx(offer[:-1]) for offer in expected]
                 seen.update(
                     joins=sum(offer[3] for offer in expected),
                     rides=sum(offer[7] > offer[6] for offer in expected),
