@@ -111,7 +111,7 @@ def shown(estimate: Estimate, sign: str = "+") -> str:
 
 def gap(row: Result, rule: Result) -> str:
     estimate = row.estimate(MINUTES, minus=rule)
-    tie = ", a tie" if estimate.sign() == 0 else ""
+    tie = ", no clear difference" if estimate.sign() == 0 else ""
     return f"{shown(estimate)} ({estimate.mean / rule.metrics[MINUTES]:+.0%}{tie})"
 
 
