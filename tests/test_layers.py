@@ -33,8 +33,11 @@ LAYERS = [
 RANK = {f"courier_gym.{name}": rank for rank, names in enumerate(LAYERS) for name in names}
 MAY_IMPORT_UPWARD = ("render",)  # an env loads its picture only when it is asked for one
 NAMED_TUPLE_METHODS = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}
+GYMNASIUM_INFO_KEYS = {"_final_obs", "_final_info"}  # the documented masks of a vector env's info
 # What Stable-Baselines3's manual tells a subclass to define or to call.
 SB3_HOOKS = {"_build_mlp_extractor", "_on_rollout_end", "_on_step", "_on_training_end", "_predict"}
+# The only trace of VecNormalize in a saved model. Without them, it would be judged on unscaled observations.
+SB3_SAVED_OBSERVATIONS = {"_last_obs", "_last_original_obs"}
 
 
 def layer(dotted_name):
@@ -97,18 +100,23 @@ def private_names_used(tree):
                 )
             ) if is_private(name):
                 yield name
+            case (
+                ast.Subscript(slice=ast.Constant(str(name)))
+                | ast.Call(func=ast.Attribute(attr="get" | "pop"), args=[ast.Constant(str(name)), *_])
+            ) if re.fullmatch(r"_[a-z]\w*[a-z]", name):  # as in vars(thing)["_name"]
+                yield name
 
 
 def test_no_private_name_of_another_library_is_used():
     found = []
     for module, tree in TREES.items():
         if module != "courier_gym.jit":
-            allowed = {*private_names_defined(tree), *NAMED_TUPLE_METHODS}
+            allowed = {*private_names_defined(tree), *NAMED_TUPLE_METHODS, *GYMNASIUM_INFO_KEYS}
             for name in filter(is_ours, imports(module)):
                 allowed.update(private_names_defined(TREES.get(name) or TREES[name.rpartition(".")[0]]))
             found += [(module, name) for name in private_names_used(tree) if name not in allowed]
             found += [(module, name) for name in imports(module) if "._" in f".{name}".replace(".__", "")]
-    assert found == []
+    assert set(found) == {("courier_gym.policies.sb3_agent", name) for name in SB3_SAVED_OBSERVATIONS}
 
 
 @pytest.mark.torch

@@ -91,7 +91,10 @@ def _statistics_files(path: Path) -> list[Path]:
 
 
 def _was_normalised(saved: Mapping[str, Any], env: Any) -> bool:
-    """A saved model keeps no VecNormalize, but it keeps its last observation, both raw and as seen."""
+    """A saved model keeps no VecNormalize, but it keeps its last observation, both raw and as seen.
+
+    SB3 has no public name for either: `get_vec_normalize_env()` is None once a model has been loaded.
+    """
     raw, seen, space = saved.get("_last_original_obs"), saved.get("_last_obs"), saved.get("observation_space")
     if raw is None or not isinstance(space, gym.spaces.Box):
         return False
