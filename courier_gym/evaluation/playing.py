@@ -20,7 +20,6 @@ from courier_gym.scenarios.day import HOURS
 
 MOST_EPISODES = 1_000_000
 _MOST_COLD_EPISODES = 5
-_COMPILER = "numba:compiler_lock"
 LONGEST_MINUTES = 120  # the last bin of click-to-door also holds the longer ones
 EARNING_QUANTILES = np.linspace(0.025, 0.975, 20)
 
@@ -50,6 +49,19 @@ class _CompileTimer(event.Listener):  # type: ignore[misc]
         self.depth = max(self.depth - 1, 0)
 
 
+_COMPILING = _CompileTimer()
+
+
+@contextlib.contextmanager
+def compilation_timed() -> Iterator[None]:
+    """Within it, a `Player` leaves Numba's compilation out of an agent's time."""
+    with event.install_listener("numba:compiler_lock", _COMPILING):
+        try:
+            yield
+        finally:
+            _COMPILING.depth = 0  # an interrupt may leave a guarded agent compiling
+
+
 class Player:
     """An env and an agent. The agent is built on a second env: unplayed, and of the training split."""
 
@@ -73,7 +85,6 @@ class Player:
         seed_shared_generators(copy)
         self.agent: Any = make_agent(source, self.agent_env, copy)
         self._unguarded, self._is_cold = self.agent, True
-        self.compiling = _CompileTimer()
         if guard is not None:
             self.agent = Guard(self.agent, self.agent_env, **guard)
 
@@ -84,23 +95,20 @@ class Player:
         before_step: Callable[[Any, dict[str, Any], Any], None] | None = None,
     ) -> Episode:
         """`after_step` gets the env, also after the reset. `before_step` gets the obs, info and action."""
-        event.register(_COMPILER, self.compiling)
-        try:
-            for _ in range(_MOST_COLD_EPISODES):
-                before = self.compiling.seconds
-                episode = self._play(seed, after_step, before_step)
-                compiled = self.compiling.depth or self.compiling.seconds > before
-                if not (compiled and episode.metrics.get("guard_overruns")) or after_step or before_step:
-                    break
-                while self.compiling.depth:  # compiling is no overrun: let it end, and play again
-                    sleep(0.05)
-        finally:
-            event.unregister(_COMPILER, self.compiling)
+        for _ in range(_MOST_COLD_EPISODES):
+            before = _COMPILING.seconds
+            episode = self._play(seed, after_step, before_step)
+            compiled = _COMPILING.depth or _COMPILING.seconds > before
+            if not (compiled and episode.metrics.get("guard_overruns")) or after_step or before_step:
+                break
+            while _COMPILING.depth:  # compiling is no overrun: let it end, and play again
+                sleep(0.05)
         return episode
 
     def _play(self, seed: int, after_step: Any, before_step: Any) -> Episode:
         self.start(seed)
-        untimed = self._is_cold
+        untimed, self._is_cold = int(self._is_cold), False
+        act, compiling = self.agent.act, _COMPILING
         counted = dict(self.agent.counts) if isinstance(self.agent, Guard) else {}
         obs, info = self.env.reset(seed=seed)
         total, seconds, step, terminated, truncated = 0.0, 0.0, 0, False, False
@@ -110,8 +118,15 @@ class Player:
             if terminated or truncated:
                 break
             step += 1
-            action, taken = self.ask(obs, info, seed, step)
-            seconds += taken
+            compiled, started = compiling.seconds, perf_counter()
+            try:  # as `ask`, whose call would cost a simple agent as much as its decision
+                action = act(obs, info)
+            except (Exception, SystemExit) as error:
+                raise self.failure(error, seed, step) from error
+            if step > untimed and compiling.seconds == compiled:
+                seconds += perf_counter() - started
+            elif step > untimed:
+                seconds += max(perf_counter() - started - (compiling.seconds - compiled), 0)
             if before_step:
                 before_step(obs, info, action)
             try:
@@ -139,12 +154,12 @@ class Player:
 
     def ask(self, obs: Any, info: dict[str, Any], seed: int, step: int) -> tuple[Any, float]:
         """The action and its seconds. The first of all counts as none: any library may compile in it."""
-        compiled, started = self.compiling.seconds, perf_counter()
+        compiled, started = _COMPILING.seconds, perf_counter()
         try:
             action = self.agent.act(obs, info)
         except (Exception, SystemExit) as error:
             raise self.failure(error, seed, step) from error
-        seconds = perf_counter() - started - (self.compiling.seconds - compiled)
+        seconds = perf_counter() - started - (_COMPILING.seconds - compiled)
         if self._is_cold or seconds < 0:
             self._is_cold, seconds = False, 0.0
         return action, seconds
@@ -236,6 +251,9 @@ def service_counts(env: Any) -> dict[str, Any]:
         np.minimum(minutes, LONGEST_MINUTES), None, LONGEST_MINUTES + 1
     ).tolist()
     worked = couriers["shift_minutes"] > 0
-    hourly = 60 * couriers["pay"][worked] / couriers["shift_minutes"][worked]
-    counts["hourly_pay"] = np.quantile(hourly, EARNING_QUANTILES).round(2).tolist() if len(hourly) else []
+    hourly = np.sort(60 * couriers["pay"][worked] / couriers["shift_minutes"][worked])
+    ranks = EARNING_QUANTILES * (len(hourly) - 1)  # `np.quantile` would take a tenth of a small day's time
+    counts["hourly_pay"] = (
+        np.interp(ranks, range(len(hourly)), hourly).round(2).tolist() if len(hourly) else []
+    )
     return counts

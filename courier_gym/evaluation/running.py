@@ -19,7 +19,7 @@ from typing import Any
 
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.jobs import Job, Outcome
-from courier_gym.evaluation.playing import shared_generators_restored
+from courier_gym.evaluation.playing import compilation_timed, shared_generators_restored
 from courier_gym.policies.loading import describe
 
 Work = Sequence[tuple[Job, Sequence[int]]]  # each job with the seeds that it has still to play
@@ -36,7 +36,7 @@ _dask_thread = threading.local()
 
 
 def play_here(work: Work) -> Finished:
-    with shared_generators_restored():
+    with shared_generators_restored(), compilation_timed():
         for job, seeds in work:
             play = job.prepare()
             for seed in seeds:
@@ -151,7 +151,7 @@ def _end_with(parent: int) -> None:
 
 def _play(task: Task) -> tuple[int, list[Outcome]]:
     number, packed, seeds = task
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr), compilation_timed():
         return number, list(map(_prepared(packed), seeds))
 
 

@@ -63,7 +63,6 @@ def play_in_shadow(driver: Player, challenger: Player, seed: int) -> Episode:
             choices = {"incumbent": _choice(ours, theirs), "challenger": _choice(theirs, ours)}
             differences.append({"seed": seed, "step": step, **choices, "where": _where(obs, minute)})
 
-    challenger.compiling = driver.compiling  # only the driver's timer runs
     challenger.start(seed)
     episode = driver.play(seed, before_step=compare)
     differing_hours = [hours[difference["step"] - 1] for difference in differences]
