@@ -23,7 +23,7 @@ from courier_baselines.city.matching import TUNED, Matching
 CHECKPOINTS = RESULTS / "checkpoints"
 TRAINING_DAYS = "135"  # of Grubhub's six
 DAYS = {"certain": 7000, "uncertain": 7000, "stacking": 3000}  # that each matcher's search plays
-STACKED_CITIES = range(1000, 1008)  # seeds of random cities
+STACKED_CITIES = range(8)  # seeds of random cities; those that judge them begin at 1000
 
 
 def training_envs(family: str) -> list[Any]:

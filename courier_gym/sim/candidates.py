@@ -13,7 +13,17 @@ import numpy as np
 from courier_gym.arrays import Array, Record
 from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.travel import OFF_TABLE, Distances, trip_metres
-from courier_gym.sim.routes import CHEAPEST, Offer, Request, own_trip, quote, request_of, route_start
+from courier_gym.sim.routes import (
+    CHEAPEST,
+    NO_OFFER,
+    Offer,
+    Request,
+    cheapest_insertion,
+    own_trip,
+    quote,
+    request_of,
+    route_start,
+)
 from courier_gym.sim.state import IDLE, NEVER, NONE, OFF, ROW_BITS, Indexes, Known
 
 BOARD_LINES, BLOCK_LINES, SCRATCH_LINES = 11, 6, 3
@@ -268,17 +278,19 @@ def _rank_insertions(
         if board[OPEN_RESTAURANT, column] != restaurant:
             continue
         bound, row = _minutes_of(best[-1]), int(board[ROW, column])
-        # An insertion holds the route's last drop-off until the order is ready.
-        is_late = request.earliest - board[FREE_AT, column] > bound
-        if restaurant == NONE and (is_late or board[FREE_AT, column] == NEVER or board[IS_IDLE, column]):
+        # An insertion holds the route's last drop-off until the order is ready: that is delay, and work too.
+        is_late = 2 * (request.earliest - board[FREE_AT, column]) > bound
+        is_closed = is_late or board[FREE_AT, column] == NEVER or board[IS_IDLE, column] == 1.0
+        if (restaurant == NONE and is_closed) or board[DECLINED, column] == request.order:
             continue
-        offer = quote(known, request, known.couriers[index.on_duty[row]], bound, (CHEAPEST, CHEAPEST))
+        courier = known.couriers[index.on_duty[row]]
+        offer = cheapest_insertion(known, request, courier, NO_OFFER, bound, (CHEAPEST, CHEAPEST))
         key = rank_key(offer.price, offer.metres, row)
         if key < best[-1]:
             place = 0
             while place < min(count, len(best) - 1) and best[place] & ROW_MASK != row:
-                place += 1  # to its own worse key, or else to the first free place or the last
-            count = max(count, place + 1)
+                place += 1  # to its own key, or else to the first free place or the last
+            count, key = max(count, place + 1), min(key, best[place])
             while place > 0 and best[place - 1] > key:
                 best[place], place = best[place - 1], place - 1
             best[place] = key

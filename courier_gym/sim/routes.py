@@ -76,6 +76,9 @@ class Offer(NamedTuple):
     decide_by: int  # when the courier passes that place or, at the route's end, has to set out
 
 
+NO_OFFER = Offer(NEVER, 0, 0.0, 0, 0, 0, 0, 0, 0)
+
+
 @inlined
 def service_of(rules: Record) -> Service:
     return Service(rules.before_pickup, rules.after_pickup, rules.before_dropoff, rules.after_dropoff)
@@ -261,7 +264,7 @@ def quote(known: Known, request: Request, courier: Record, bound: int, wanted: t
     An insertion of a price above `bound` may be missed. `wanted` is the `pickup_after` and `dropoff_after`
     of the one place to quote, or CHEAPEST for both.
     """
-    count, best = _wide(courier.stop_count), Offer(NEVER, 0, 0.0, 0, 0, 0, 0, 0, 0)
+    count, best = _wide(courier.stop_count), NO_OFFER
     if courier.declined == request.order:
         return best
     joins = may_join(known, request, courier)
@@ -274,18 +277,19 @@ def quote(known: Known, request: Request, courier: Record, bound: int, wanted: t
             own.price, own.delay, metres, own.finish, own.drive, own.pickup, count, count, own.decide_by
         )
     if joins or (known.rules.stacking and courier.has_room and count > 0):
-        return _cheapest_insertion(known, request, courier, best, min(bound, best.price), wanted)
+        return cheapest_insertion(known, request, courier, best, min(bound, best.price), wanted)
     return best
 
 
 @subkernel
-def _cheapest_insertion(
+def cheapest_insertion(
     known: Known, request: Request, courier: Record, best: Offer, bound: int, wanted: tuple[int, int]
 ) -> Offer:
     """`best`, unless a pickup before one of the route's stops is cheaper."""
     stops, stacking, own_stop = known.stops, known.rules.stacking, known.stops[2 * request.order]
     at, previous, following = route_start(known, courier), NONE, courier.route
-    bound, least_work = bound if stacking else NEVER, _least_work(request)
+    bound = bound if stacking else NEVER
+    least_work = max(_least_work(request), request.work_weight * (request.earliest - courier.free_at))
     for passed in range(_wide(courier.stop_count)):
         stop = stops[following]
         if not stacking:
@@ -323,7 +327,7 @@ def _cheapest_insertion(
 def _best_dropoff(
     known: Known, request: Request, courier: Record, at: Progress, following: int, bound: int, wanted: int
 ) -> tuple[int, int, int, int]:
-    """From the new pickup `at`: the least price, its delay and finish, and how many stops the order rides through.
+    """From the new pickup `at`: the least price, its delay and finish, and the stops that it rides through.
 
     `wanted`, unless it is negative, is that number of stops. Of equal places in a bundle, the first wins.
     """

@@ -196,7 +196,9 @@ def assert_slow_search_agrees(game, count, every, orders=3):
     for turn in game.turns():
         if turn.minute % every == 0 and len(turn.obs["orders"]):
             slow = Slow(game.env, turn.obs)
-            for waiting in slow.tables["orders"][:: 1 + len(turn.obs["orders"]) // orders]:
+            joining = [int(pair["ORDER_ROW"]) for pair in slow.tables["pairs"] if pair["JOINS"]][:1]
+            rows = {*joining, *range(0, len(turn.obs["orders"]), 1 + len(turn.obs["orders"]) // orders)}
+            for waiting in (slow.tables["orders"][row] for row in rows):
                 expected = slow.candidates(waiting, count)
                 assert slow.listed(waiting) == [pytest.approx(offer[:-1]) for offer in expected]
                 seen.update(
