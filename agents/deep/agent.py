@@ -9,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from courier_gym import Weights, ZoneObservation
+from courier_gym.toolkit import built_in_id
 
 from ..shipped import scenario_name, weights_that_fit
 
@@ -47,9 +48,8 @@ class Scorer:
 
 def shipped_file(name: str, env: gym.Env[Any, Any]) -> Path:
     """A city view has one set of weights for every city; the other envs have one for each preset."""
-    spec = env.unwrapped.spec
-    for_any_city = spec and isinstance(encoder_for(env), CityEncoder)
-    return SHIPPED / f"{name}-{spec.id if spec and for_any_city else scenario_name(env)}.npz"
+    for_any_city = isinstance(encoder_for(env), CityEncoder)
+    return SHIPPED / f"{name}-{built_in_id(env) if for_any_city else scenario_name(env)}.npz"
 
 
 class Encoder:

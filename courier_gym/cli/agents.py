@@ -35,6 +35,10 @@ _AGENT_HELP = (
     "A built-in name, file.py:attr, module:attr, a trained file, or a quoted pattern of checkpoints. "
     "On a city, NAME@ENV chooses the view. By default, every built-in agent."
 )
+_WRAPPER_HELP = (
+    "file.py:Class or module:Class, through which your own agents play. Repeat it for more, innermost first. "
+    "AGENT=W is for that agent alone."
+)
 _CITY_FRAME_MS, _STEP_FRAME_MS = 100, 400
 
 ScenariosOption = Annotated[
@@ -49,9 +53,10 @@ ScenariosOption = Annotated[
 
 def bench(
     env: Annotated[
-        str | None, typer.Argument(metavar="[ENV]", help="An environment's id: see `list`.")
+        str | None, typer.Argument(metavar="[ENV]", help="An id from `list`, or your own as file.py:ID.")
     ] = None,
     agents: Annotated[list[str] | None, Option("--agent", metavar="A", help=_AGENT_HELP)] = None,
+    wrappers: Annotated[list[str] | None, Option("--wrapper", metavar="W", help=_WRAPPER_HELP)] = None,
     scenarios: ScenariosOption = None,
     settings: Annotated[
         list[str] | None,
@@ -98,6 +103,7 @@ def bench(
             episodes=episodes,
             seed=seed,
             against=None if against.casefold() == "none" else against,
+            wrappers=_wrappers_by_agent(wrappers or [], [*(agents or []), against]),
             sweep={key: values for key, values in lists.items() if len(values) > 1},
             suite=suite,
             shadow=shadow,
@@ -115,6 +121,23 @@ def bench(
         print(evaluation, flush=True)
     with contextlib.redirect_stdout(sys.stderr):
         _write_files(evaluation, report, csv)
+
+
+def _wrappers_by_agent(wrappers: list[str], agents: list[str]) -> list[str] | dict[str, list[str]]:
+    if not any(
+        "=" in wrapper.rpartition(":")[0] and not Path(wrapper.rpartition(":")[0]).exists()
+        for wrapper in wrappers
+    ):
+        return wrappers
+    by_agent: dict[str, list[str]] = {}
+    for wrapper in wrappers:
+        owner = next((agent for agent in agents if wrapper.startswith(f"{agent}=")), None)
+        if owner is None:
+            raise CourierGymError(
+                f"--wrapper {wrapper} names none of the agents. Write AGENT=W in every --wrapper, or in none."
+            )
+        by_agent.setdefault(owner, []).append(wrapper.removeprefix(f"{owner}="))
+    return by_agent
 
 
 def _usual_env(scenarios: list[str], suite: str | None) -> str:

@@ -27,7 +27,7 @@ _WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "
 # These would collide with the keywords of `evaluate` and `train`.
 _OWN_OPTIONS = re.compile(
     "against|agents?|budget_ms|env_id|episodes|epsilon|guard|jobs|out|progress|render_mode|scenario|scheduler|seed"
-    "|shadow|steps|suite|sweep"
+    "|shadow|steps|suite|sweep|wrappers?"
 )
 
 

@@ -58,6 +58,20 @@ def check_env_id(env_id: str) -> str:
     return env_id
 
 
+def built_in_id(env: gym.Env[Any, Any]) -> str | None:
+    """The id of the env of this package that `env` is, wraps or subclasses. None for any other env.
+
+    Args:
+        env: An env, under any id or none.
+    """
+    inner = getattr(env, "unwrapped", None)
+    if (spec := getattr(inner, "spec", None)) is not None and spec.id in ENVS:
+        return str(spec.id)
+    ids = {f"courier_gym.envs.{listing.env_class}Env": env_id for env_id, listing in ENVS.items()}
+    classes = (f"{kind.__module__}:{kind.__name__}" for kind in type(inner).__mro__)
+    return next((ids[name] for name in classes if name in ids), None)
+
+
 def make_env(env_id: str, **kwargs: Any) -> gym.Env[Any, Any]:
     """`gym.make`, with an error that names the nearest of this package's ids.
 

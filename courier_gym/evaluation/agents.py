@@ -1,19 +1,22 @@
-"""Which agents an evaluation compares, and in which view each plays."""
+"""Which agents an evaluation compares, and how each sees the env: its view, wrappers and candidates."""
 
 import dataclasses
 import functools
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from courier_gym.envs.catalog import ENVS, check_env_id
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.policies.loading import is_built_in, look_up, name_of, trained_weights
+from courier_gym.evaluation.own_envs import OwnEnv, checked_wrappers, wrapper_name
+from courier_gym.parameters import check_number
+from courier_gym.policies.loading import absolute, is_built_in, look_up, name_of, trained_weights
 from courier_gym.policies.registry import find_spec, is_city, views_of_agents
 from courier_gym.policies.training import data_of, is_several
+from courier_gym.sim.simulation import MOST_CANDIDATES
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,21 @@ class AgentEntry:
     sources: tuple[Any, ...]  # one agent, or several checkpoints of one learner
     copy: int = 0  # an agent that is named again plays with other seeds of its own
     optional: bool = False  # not asked for by name, so left out where it cannot play
+    own_env: OwnEnv | None = None  # a user's id, which builds on `env_id` and is played in its place
+    wrappers: tuple[Any, ...] | None = None  # None: not even those that `own_env` is registered with
+    candidates: int | None = None  # in place of the scenario's
+
+    @functools.cached_property
+    def is_own(self) -> bool:
+        """Whether it is the user's, and not an agent that was written or trained for this package's envs."""
+        weights = trained_weights(self.sources[0])
+        return not is_built_in(self.sources[0]) and (weights is None or weights.env_id not in ENVS)
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """What it does not share with every agent, as plain values."""
+        chosen = {"wrappers": list(map(wrapper_name, self.wrappers or ())), "candidates": self.candidates}
+        return {name: value for name, value in chosen.items() if value}
 
     @functools.cached_property
     def training_days(self) -> set[str] | None:
@@ -57,7 +75,7 @@ def agent_entry(source: Any, env_id: str, label: str | None = None) -> AgentEntr
         raise CourierGymError(f"the agent {label!r} plays {view}, not {env_id}.")
     for one in sources:
         look_up(one, view)  # a misspelt name fails now, and not after the other agents have played
-    return AgentEntry(label, view, tuple(map(_absolute, sources)))
+    return AgentEntry(label, view, tuple(map(absolute, sources)))
 
 
 def named_agents(agents: Any, env_id: str) -> list[AgentEntry]:
@@ -101,6 +119,53 @@ def with_incumbent(
     return [*entries, incumbent], incumbent.label
 
 
+def with_choices(
+    entries: list[AgentEntry],
+    env_id: str,
+    own_env: OwnEnv | None,
+    wrappers: Any,
+    candidates: Any,
+    shipped: Collection[str],
+) -> list[AgentEntry]:
+    """The entries with their envs, wrappers and candidates. Those with a `shipped` label stay as they are.
+
+    Either choice may be a dict by label. Otherwise wrappers are for the user's own agents, and a number of
+    candidates is for all.
+    """
+    playing = {one.label: one for one in entries if one.label not in shipped}
+    if not isinstance(wrappers, Mapping):
+        common = checked_wrappers(() if wrappers is None else wrappers)
+        wrappers = {label: common for label, one in playing.items() if one.is_own}
+    if not isinstance(candidates, Mapping):
+        candidates = {} if candidates is None else dict.fromkeys(playing, candidates)
+    for label in (*wrappers, *candidates):
+        if label in shipped:
+            raise CourierGymError(f"the suite's {label!r} has played already: give yours another label.")
+        if label not in playing:
+            raise unknown("agent", label, playing)
+    if candidates and not is_city(env_id):
+        raise CourierGymError(f"only the city envs have candidates, and {env_id} has none.")
+    for label, one in playing.items():
+        playing[label] = dataclasses.replace(
+            one,
+            own_env=own_env if one.env_id == env_id else None,
+            wrappers=checked_wrappers(wrappers.get(label, ())) if one.is_own or label in wrappers else None,
+            candidates=_checked_candidates(candidates.get(label)),
+        )
+    return [playing.get(one.label, one) for one in entries]
+
+
+def stated_candidates(entries: list[AgentEntry]) -> dict[str, int]:
+    """By label, the `candidates` attribute of each of the user's agents that has one."""
+    own = [one for one in entries if one.is_own and is_city(one.env_id)]
+    stated = {one.label: getattr(look_up(one.sources[0], one.env_id), "candidates", None) for one in own}
+    return {label: count for label, count in stated.items() if isinstance(count, int)}
+
+
+def _checked_candidates(count: Any) -> int | None:
+    return None if count is None else check_number("candidates", count, 1, MOST_CANDIDATES, whole=True)
+
+
 def _without_view(source: Any) -> tuple[Any, str | None]:
     if not isinstance(source, str) or Path(source).exists():
         return source, None
@@ -126,12 +191,4 @@ def _own_view(source: Any, env_id: str) -> str:
     if is_built_in(source):
         return views_of_agents(env_id).get(source, env_id)
     weights = trained_weights(source)
-    return env_id if weights is None else weights.env_id
-
-
-def _absolute(source: Any) -> Any:
-    """A worker may have started in another folder."""
-    if not isinstance(source, str) or is_built_in(source):
-        return source
-    is_file = Path(source).is_file() or source.rpartition(":")[0].endswith(".py")
-    return str(Path(source).absolute()) if is_file else source
+    return weights.env_id if weights and weights.env_id in ENVS else env_id

@@ -94,7 +94,7 @@ def _row(scenario: str, jobs: list[Job], sample: Sample, exact_return: float | N
     first, seen = jobs[0], [job.days_trained_on() for job in jobs]
     mean, ci95 = sample.estimate("return")
     return Result(
-        first.agent.env_id,
+        first.env_id,
         scenario,
         first.case.settings,
         first.agent.label,

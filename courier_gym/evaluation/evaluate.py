@@ -6,11 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from courier_gym.envs.catalog import check_env_id
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation import comparison
-from courier_gym.evaluation.agents import built_in_agents, named_agents, with_incumbent
+from courier_gym.evaluation.agents import (
+    built_in_agents,
+    named_agents,
+    stated_candidates,
+    with_choices,
+    with_incumbent,
+)
 from courier_gym.evaluation.jobs import Job, cases_of, plan_jobs
+from courier_gym.evaluation.own_envs import find_env
 from courier_gym.evaluation.playing import MOST_EPISODES, Episode
 from courier_gym.evaluation.results import Evaluation
 from courier_gym.evaluation.running import play_here, play_on_workers
@@ -31,6 +37,8 @@ def evaluate(
     episodes: int | None = None,
     seed: int = 0,
     against: Any = "greedy",
+    wrappers: Any = None,
+    candidates: int | Mapping[str, int] | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
     suite: str | None = None,
     shadow: bool = False,
@@ -50,7 +58,8 @@ def evaluate(
 
     Args:
         env_id: The env, from `courier-gym list`. On a city, an agent that plays another view of it plays that
-            view, on the same days.
+            view, on the same days. It may also be an id of your own that subclasses or wraps one of them:
+            "Mine-v0" once it is registered, or "file.py:Mine-v0" or "module:Mine-v0", which registers it.
         agents: One agent, a list of them, or a dict of them by label. Each is anything that `make_agent`
             takes. A name may end in `@ENV` to choose a city's view. A list inside the list, or a pattern such
             as "runs/*.npz", is one row of checkpoints. By default, every built-in agent that can play.
@@ -60,6 +69,11 @@ def evaluate(
         seed: Chooses the days: episode i has the seed `1_000_000 * seed + i`.
         against: The incumbent: an agent's label, or anything that `make_agent` takes. It plays even if it is
             not among `agents`. None compares nothing.
+        wrappers: Gymnasium wrappers through which your own agents play, innermost first. Each is a class, a
+            function of the env, or "file.py:Class". Built-in agents play without them, and the return and the
+            measures stay the env's own. A dict by label gives each agent its own list.
+        candidates: On a city, how many couriers an order is offered: for every agent that plays, or a dict
+            by label. By default an agent's own attribute `candidates`, or else the env's.
         sweep: A list of values for each setting to vary, as in `{"fleet_scale": [1, 0.8]}`. Every combination
             is played, and paired with the first.
         suite: The name of a fixed set of scenarios and days, such as "v0". The built-in agents' episodes ship
@@ -82,7 +96,7 @@ def evaluate(
     Raises:
         CourierGymError: If an argument is wrong, or an agent that is not guarded fails.
     """
-    env_id = check_env_id(env_id)
+    env_id, own_env = find_env(env_id, env_kwargs)
     seed = check_number("seed", seed, 0, MOST_SEED, whole=True)
     jobs = (os.cpu_count() or 1) if jobs == -1 else check_number("jobs", jobs, 1, MOST_JOBS, whole=True)
     if episodes is not None:
@@ -98,10 +112,20 @@ def evaluate(
     if not entries:
         raise CourierGymError("the list of agents is empty.")
     entries, incumbent = with_incumbent(entries, against, env_id)
-    cases = cases_of(env_id, scenario, sweep or {}, env_kwargs)
+    if candidates is not None and not isinstance(candidates, Mapping):
+        if run is None:
+            env_kwargs, candidates = env_kwargs | {"candidates": candidates}, None
+    elif "candidates" not in (sweep or {}):
+        candidates = stated_candidates(entries) | dict(candidates or {})
+    entries = with_choices(entries, env_id, own_env, wrappers, candidates, run.shipped_labels if run else ())
+    cases = cases_of(env_id, own_env, scenario, sweep or {}, env_kwargs)
+    if run:
+        run.check(cases)
     guarding = {"budget_ms": budget_ms} if guard or budget_ms is not None else None
     planned = plan_jobs(cases, entries, incumbent, episodes, seed, shadow, guarding, run.has if run else None)
-    made_by = {"versions": versions(), "seed": seed, **({"suite": suite} if suite else {})}
+    made_by: dict[str, Any] = {"versions": versions(), "seed": seed, **({"suite": suite} if suite else {})}
+    if wrappers or any(one.choices for one in entries):
+        made_by["choices"] = {one.label: one.choices for one in entries if one.choices}
     store = None if out is None else ResultStore(out, planned, made_by)
     if store and store.first_versions != made_by["versions"]:
         made_by["begun_with"] = store.first_versions
@@ -109,7 +133,8 @@ def evaluate(
     finished |= run.finished(planned) if run else {}
     left_out = _play(planned, finished, jobs, scheduler, store, progress)
     played = {job: [finished[job.key][seed] for seed in job.seeds] for job in planned if finished[job.key]}
-    evaluation = _judged(env_id, incumbent, played, left_out, made_by)
+    measure = "avoidable_minutes" if is_city(env_id) else "return"
+    evaluation = _judged(own_env.id if own_env else env_id, measure, incumbent, played, left_out, made_by)
     if store:
         store.close(evaluation.to_dict())
     return evaluation
@@ -145,12 +170,12 @@ def _play(
 
 def _judged(
     env_id: str,
+    measure: str,
     incumbent: str | None,
     played: comparison.Played,
     left_out: dict[str, str],
     made_by: dict[str, Any],
 ) -> Evaluation:
-    measure = "avoidable_minutes" if is_city(env_id) else "return"
     rows = comparison.compared(comparison.rows_of(played), incumbent, measure)
     pooled = comparison.compared(comparison.pooled_rows(rows), incumbent, measure)
     cases = [

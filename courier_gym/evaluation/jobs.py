@@ -18,6 +18,7 @@ from courier_gym.draws import SPLITS
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError, NotAvailableError
 from courier_gym.evaluation.agents import AgentEntry
+from courier_gym.evaluation.own_envs import OwnEnv
 from courier_gym.evaluation.playing import Episode, Player, episode_seeds, service_counts, with_loaded
 from courier_gym.evaluation.shadow import play_in_shadow
 from courier_gym.parameters import check_number
@@ -46,6 +47,9 @@ class Case:
     group: str  # scenarios with the same group are variants of the same days
     usual_episodes: int
     table_summary: str  # which sheets and columns of a user's table were read
+    own_env: OwnEnv | None = None
+    own_spaces: bool = False  # `own_env` is a subclass with another observation or action
+    plain_kwargs: dict[str, Any] | None = None  # what gives this package's views the city of `own_env`
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -57,12 +61,16 @@ class Case:
         return (self.group or self.scenario, seed % len(self.days)) if self.days else ("", seed)
 
 
-def cases_of(env_id: str, scenarios: Any, sweep: Mapping[str, Any], env_kwargs: dict[str, Any]) -> list[Case]:
+def cases_of(
+    env_id: str, own_env: OwnEnv | None, scenarios: Any, sweep: Mapping[str, Any], env_kwargs: dict[str, Any]
+) -> list[Case]:
+    if own_env and scenarios is None:
+        scenarios = own_env.spec.kwargs.get("scenario")
     sources = list(scenarios) if is_several(scenarios) else [scenarios]
     if not sources:
         raise CourierGymError("the list of scenarios is empty.")
     combinations = _combinations(sweep, env_kwargs, MOST_CASES // len(sources))
-    groups = [_cases_of_scenario(env_id, source, combinations, env_kwargs) for source in sources]
+    groups = [_cases_of_scenario(env_id, own_env, source, combinations, env_kwargs) for source in sources]
     return _told_apart(groups, sources)
 
 
@@ -90,19 +98,26 @@ def _combinations(sweep: Mapping[str, Any], fixed: dict[str, Any], most: int) ->
 
 
 def _cases_of_scenario(
-    env_id: str, source: Any, combinations: list[dict[str, Any]], env_kwargs: dict[str, Any]
+    env_id: str,
+    own_env: OwnEnv | None,
+    source: Any,
+    combinations: list[dict[str, Any]],
+    env_kwargs: dict[str, Any],
 ) -> list[Case]:
     shared = {"split": "test", **env_kwargs} | ({} if source is None else {"scenario": source})
     scenario = None if source is None or env_id == "BanditClassification-v0" else load_scenario(source)
     scales_fleet = is_city(env_id) and any((shared | one).get("fleet_scale", 1) != 1 for one in combinations)
     loaded = None if scenario is None or source in _PRESETS else scenario
+    make: Any = own_env.make if own_env else functools.partial(make_env, env_id)
+    if own_env and scenario is None and is_city(env_id):  # its own code may choose one
+        scenario = make(**shared).unwrapped.core.city
     logged = {split: logged_days(scenario, split) for split in SPLITS}
     cases = []
     for swept in combinations:
         given = {key: _portable(key, value) for key, value in (shared | swept).items()}
         for assumed in _fleets_that_fit(scenario, given) if scales_fleet else [{}]:
             kwargs = given | assumed
-            env: Any = make_env(env_id, **with_loaded(kwargs, loaded)).unwrapped
+            env: Any = make(**with_loaded(kwargs, loaded)).unwrapped
             name, day_count = env.scenario_name, getattr(env, "day_count", None)
             case = Case(
                 name,
@@ -117,8 +132,16 @@ def _cases_of_scenario(
                 usual_episodes=day_count or _usual_episodes(env_id, name),
                 table_summary=getattr(env, "table_summary", ""),
             )
-            cases.append(case)
+            cases.append(_on_own_env(case, own_env, env) if own_env else case)
     return cases
+
+
+def _on_own_env(case: Case, own_env: OwnEnv, env: Any) -> Case:
+    core, plain = env.core, None
+    if is_city(env_id_of(env)):
+        plain = {"scenario": core.city, "split": core.split, "candidates": core.candidates}
+    own_spaces = (env.observation_space, env.action_space) != (core.observation_space, core.action_space)
+    return dataclasses.replace(case, own_env=own_env, own_spaces=own_spaces, plain_kwargs=plain)
 
 
 def _fleets_that_fit(city: Any, given: dict[str, Any]) -> list[dict[str, Any]]:
@@ -196,9 +219,28 @@ class Job:
             return None if played.keys() & case.training_days else set()
         return {played[day] for day in played.keys() & trained}
 
+    @property
+    def own_env(self) -> OwnEnv | None:
+        """The user's id, if the agent plays it. A built-in one cannot read other spaces than its own."""
+        return None if self.case.own_spaces and not self.agent.is_own else self.agent.own_env
+
+    @property
+    def env_id(self) -> str:
+        return self.own_env.id if self.own_env else self.agent.env_id
+
     def player(self, **env_kwargs: Any) -> Player:
-        who, kwargs = self.agent, {**self.case.env_kwargs, **env_kwargs}
-        return Player(who.env_id, kwargs, self.source, who.label, who.copy, self.guard, self.case.loaded)
+        who, case = self.agent, self.case
+        kwargs, loaded = case.env_kwargs, case.loaded
+        if case.own_env and not self.own_env:
+            if case.plain_kwargs is None:
+                raise NotAvailableError(
+                    f"{who.label!r} cannot play {case.own_env.id}, whose class has other spaces than "
+                    f"{who.env_id}. Make that change in a wrapper."
+                )
+            kwargs, loaded = case.plain_kwargs, None
+        kwargs = kwargs | ({"candidates": who.candidates} if who.candidates else {}) | env_kwargs
+        env = self.own_env or who.env_id
+        return Player(env, kwargs, self.source, who.label, who.copy, self.guard, loaded, who.wrappers)
 
     def prepare(self) -> Callable[[int], Outcome]:
         """Build the envs and the agent, and return the function that plays a seed."""
@@ -211,9 +253,21 @@ class Job:
             return lambda seed: reason
         if self.driver is not None:
             driver = Job(self.case, self.driver, 0, self.seeds).player()
+            if (
+                player.is_wrapped
+                or driver.is_wrapped
+                or driver.env.action_space != player.env.action_space
+                or driver.env.observation_space != player.env.observation_space
+            ):
+                raise CourierGymError(
+                    f"{player.label!r} cannot shadow {driver.label!r}: both must see the same observation, "
+                    "with no wrapper."
+                )
             return lambda seed: play_in_shadow(driver, player, seed)
         if is_city(self.agent.env_id):
             return lambda seed: dataclasses.replace(player.play(seed), details=service_counts(player.env))
+        if player.is_wrapped or self.own_env:  # a solver knows only this package's rules and observations
+            return player.play
         return lambda seed: _with_exact_return(player, seed) if seed == self.seeds[0] else player.play(seed)
 
 
@@ -267,10 +321,13 @@ def plan_jobs(
 def _drivers(entries: list[AgentEntry], incumbent: str | None, challenger: AgentEntry) -> list[AgentEntry]:
     """The incumbent in the challenger's view, since both must be asked the same questions."""
     driver = next(one for one in entries if one.label == incumbent)
+    if is_built_in(driver.sources[0]) and driver.sources[0] in agents_for(challenger.env_id):
+        view: dict[str, Any] = {
+            name: getattr(challenger, name) for name in ("env_id", "own_env", "candidates")
+        }
+        return [dataclasses.replace(driver, **view)]
     if driver.env_id == challenger.env_id:
         return [driver]
-    if is_built_in(driver.sources[0]) and driver.sources[0] in agents_for(challenger.env_id):
-        return [dataclasses.replace(driver, env_id=challenger.env_id)]
     if challenger.optional:
         return []
     raise CourierGymError(

@@ -1,10 +1,11 @@
 """Playing episodes with one agent. An episode depends on its seed alone, wherever it is played."""
 
 import contextlib
+import functools
 import hashlib
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter, sleep
 from typing import Any
@@ -14,8 +15,10 @@ from numba.core import event
 
 from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
+from courier_gym.evaluation.own_envs import OwnEnv, Scorekeeper, layers, load_wrapper, wrapped
 from courier_gym.policies.guard import Guard
-from courier_gym.policies.loading import describe, is_built_in, make_agent, name_of
+from courier_gym.policies.loading import describe, env_id_of, is_built_in, make_agent, name_of
+from courier_gym.policies.registry import is_city
 from courier_gym.scenarios.day import HOURS
 
 MOST_EPISODES = 1_000_000
@@ -63,30 +66,43 @@ def compilation_timed() -> Iterator[None]:
 
 
 class Player:
-    """An env and an agent. The agent is built on a second env: unplayed, and of the training split."""
+    """An env and an agent. The agent is built on a spare env: unplayed, and of the training split.
+
+    `wrappers` go around those that a user's id is registered with. With None, the agent plays without either.
+    """
 
     def __init__(
         self,
-        env_id: str,
+        env_id: str | OwnEnv,
         env_kwargs: dict[str, Any],
         source: Any,
         label: str | None = None,
         copy: int = 0,
         guard: dict[str, Any] | None = None,
         loaded: Any = None,
+        wrappers: Sequence[Any] | None = None,
     ) -> None:
         self.label, self._copy = label or name_of(source), copy
         kwargs = with_loaded(env_kwargs, loaded)
-        self.env: Any = make_env(env_id, **{"split": "test", **kwargs}).unwrapped
-        self.agent_env: Any = make_env(env_id, **{**kwargs, "split": "train"})
+        make = env_id.make if isinstance(env_id, OwnEnv) else functools.partial(make_env, env_id)
+        self._make = functools.partial(make, **{"split": "test", **kwargs})
+        self.env: Any = self._make().unwrapped
+        spare = make(**{**kwargs, "split": "train"})
+        self._has_own_layers = isinstance(env_id, OwnEnv) and wrappers is not None and bool(layers(spare))
+        self._wrappers = list(map(load_wrapper, wrappers or ()))
+        self.is_wrapped = self._has_own_layers or bool(wrappers)
+        self.agent_env: Any = wrapped(spare if self._has_own_layers else spare.unwrapped, self._wrappers)
+        self.keeper: Any = None
+        self._is_city = is_city(env_id_of(spare))
         spec: Any = self.agent_env.unwrapped.spec
         spec.kwargs.update(env_kwargs, split="train")  # in messages, a folder goes by its path
-        self._is_outside_code = not is_built_in(source)
+        self._is_outside_code = not is_built_in(source) or isinstance(env_id, OwnEnv) or self.is_wrapped
         seed_shared_generators(copy)
         self.agent: Any = make_agent(source, self.agent_env, copy)
         self._unguarded, self._is_cold = self.agent, True
         if guard is not None:
-            self.agent = Guard(self.agent, self.agent_env, **guard)
+            fallback = _FallbackBeneath(self) if self.is_wrapped else "greedy"
+            self.agent = Guard(self.agent, self.agent_env, fallback, **guard)
 
     def play(
         self,
@@ -110,7 +126,13 @@ class Player:
         untimed, self._is_cold = int(self._is_cold), False
         act, compiling = self.agent.act, _COMPILING
         counted = dict(self.agent.counts) if isinstance(self.agent, Guard) else {}
-        obs, info = self.env.reset(seed=seed)
+        env = self._wrapped_anew(seed) if self.is_wrapped else self.env
+        # Only a user's wrappers can fail in other ways than by refusing an action.
+        faults = Exception if self.is_wrapped else CourierGymError
+        try:
+            obs, info = env.reset(seed=seed)
+        except faults as error:
+            raise self.failure(error, seed, 0) from error
         total, seconds, step, terminated, truncated = 0.0, 0.0, 0, False, False
         while True:
             if after_step:
@@ -130,20 +152,39 @@ class Player:
             if before_step:
                 before_step(obs, info, action)
             try:
-                obs, reward, terminated, truncated, info = self.env.step(action)
-            except CourierGymError as error:
-                raise self.failure(error, seed, step) from None
+                obs, reward, terminated, truncated, info = env.step(action)
+            except faults as error:
+                raise self.failure(error, seed, step) from error
             total += reward
+        if self.is_wrapped:
+            total = self.keeper.total
+            if not self.keeper.is_over:
+                early = CourierGymError(
+                    "a wrapper ended the episode early, and agents compare on whole ones."
+                )
+                raise self.failure(early, seed, step)
         metrics = {name: float(value) for name, value in self.env.metrics().items()}
         for name, count in counted.items():
             metrics[f"guard_{name}"] = float(self.agent.counts[name] - count)
         return Episode(seed, float(total), step, seconds * step / max(step - untimed, 1), metrics)
+
+    def _wrapped_anew(self, seed: int) -> Any:
+        """New wrappers for each episode, so that none carries anything over from the one before."""
+        if not self._has_own_layers:
+            self.keeper = Scorekeeper(self.env, seed)
+            return wrapped(self.keeper, self._wrappers)
+        env = self._make()
+        self.env = env.unwrapped
+        layers(env)[-1].env = self.keeper = Scorekeeper(self.env, seed)
+        return wrapped(env, self._wrappers)
 
     def start(self, seed: int) -> None:
         own_seed = agent_seed(seed, self._copy)
         if self._is_outside_code:
             seed_shared_generators(own_seed)
             self.agent_env.action_space.seed(own_seed)
+            if self._is_city:  # for an agent that looks ahead, and resets it without a seed
+                self.agent_env.unwrapped.np_random = np.random.default_rng(own_seed)
             if not hasattr(self._unguarded, "reset"):
                 seed_own_generators(self._unguarded, own_seed)
         if hasattr(self.agent, "reset"):
@@ -176,6 +217,22 @@ class Player:
         return CourierGymError(
             f"the agent {self.label!r} failed {when} of the episode with seed {seed}: {describe(error)}"
         )
+
+
+class _FallbackBeneath:
+    """A guard's "greedy" for a wrapped agent. It sees the env itself, and acts on that."""
+
+    def __init__(self, player: Player) -> None:
+        self._player, self._greedy = player, make_agent("greedy", player.agent_env.unwrapped)
+
+    def reset(self, seed: int) -> None:
+        if hasattr(self._greedy, "reset"):
+            self._greedy.reset(seed)
+
+    def act(self, obs: Any, info: dict[str, Any]) -> Any:
+        keeper, space = self._player.keeper, self._player.agent_env.action_space
+        keeper.next_action = self._greedy.act(*keeper.latest)
+        return keeper.next_action if space == keeper.action_space else space.sample()
 
 
 def with_loaded(env_kwargs: dict[str, Any], loaded: Any) -> dict[str, Any]:

@@ -386,12 +386,22 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
         yield "These are training days: use them to tune, and report the test split."
     cases = evaluation.made_by["scenarios"]
     yield from dict.fromkeys(f"{case['scenario']}: {case['read']}" for case in cases if "read" in case)
+    yield from _choices(evaluation.made_by.get("choices"))
     if "begun_with" in evaluation.made_by:
         yield f"This study was begun with {describe_settings(evaluation.made_by['begun_with'])}."
     if "suite" in evaluation.made_by:
         yield "The built-in agents' episodes ship with the suite, and were timed on another machine."
     if evaluation.left_out:
         yield f"Untrained or unable to play here: {', '.join(evaluation.left_out)}. Name one to see why."
+
+
+def _choices(choices: dict[str, dict[str, Any]] | None) -> Iterator[str]:
+    if choices == {}:
+        yield "No agent played through the wrappers: built-in agents play without them."
+    for label, chosen in (choices or {}).items():
+        through = f" through {', '.join(chosen['wrappers'])}" if "wrappers" in chosen else ""
+        offered = f" with candidates={chosen['candidates']}" if "candidates" in chosen else ""
+        yield f"{label} played{through}{offered}."
 
 
 def ranked(league: Sequence[Result], measure: str) -> list[Result]:

@@ -1,6 +1,5 @@
 """Shadow mode: the incumbent drives, and the challenger is asked at each decision."""
 
-import copy
 import dataclasses
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from courier_gym.evaluation.own_envs import copied
 from courier_gym.evaluation.playing import Episode, Player, minute_of
 
 _MOST_SHOWN = 5
@@ -54,7 +54,7 @@ def play_in_shadow(driver: Player, challenger: Player, seed: int) -> Episode:
     differences: list[dict[str, Any]] = []
 
     def compare(obs: Any, info: dict[str, Any], action: Any) -> None:
-        step, minute, seen = len(times) + 1, minute_of(driver.env), (_copied(obs), _copied(info))
+        step, minute, seen = len(times) + 1, minute_of(driver.env), (copied(obs), copied(info))
         answer, seconds = challenger.ask(*seen, seed, step)
         times.append(seconds)
         hours.append((minute or 0) // 60)
@@ -104,13 +104,6 @@ def summarise_shadow(
         slowest_seconds=max(episode.details["seconds"][1] for episode in episodes),
         incumbent_seconds_per_decision=sum(episode.seconds for episode in episodes) / asked.total(),
     )
-
-
-def _copied(value: Any) -> Any:
-    """The challenger must not change what the incumbent sees. `deepcopy` takes longer than a step."""
-    if isinstance(value, dict):
-        return {key: _copied(part) for key, part in value.items()}
-    return value.copy() if isinstance(value, np.ndarray) else copy.deepcopy(value)
 
 
 def _comparable(player: Player, action: Any, seed: int, step: int) -> Any:

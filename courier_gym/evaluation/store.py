@@ -17,10 +17,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import load_env_creator
 
 from courier_gym import storage
 from courier_gym.errors import CourierGymError, WriteError
 from courier_gym.evaluation.jobs import Job, Outcome, describe_settings
+from courier_gym.evaluation.own_envs import load_wrapper
 from courier_gym.evaluation.playing import Episode, shared_generators_restored
 from courier_gym.formatting import json_text
 from courier_gym.policies.agent import AgentSpec, Weights
@@ -143,6 +145,8 @@ def _settings(jobs: Sequence[Job], made_by: dict[str, Any]) -> dict[str, Any]:
         "guard": {job.agent.label: job.guard for job in jobs if job.guard is not None},
         "agents": {
             agent.label: {"env": agent.env_id, "code or state": list(map(_agent_identity, agent.sources))}
+            | agent.choices
+            | ({"env": agent.own_env.id} if agent.own_env else {})
             for agent in agents
         },
         "shadow of": sorted({job.driver.label for job in jobs if job.driver}),
@@ -160,7 +164,8 @@ def _is_plain(value: Any) -> bool:
 
 def _is_all_named(job: Job) -> bool:
     """Whether the job is a built-in agent on a scenario that is a preset or has files."""
-    return is_built_in(job.source) and all(map(_is_plain, job.case.env_kwargs.values()))
+    is_ours = is_built_in(job.source) and not job.agent.wrappers and not job.case.own_env
+    return is_ours and all(map(_is_plain, job.case.env_kwargs.values()))
 
 
 def _identity(value: Any) -> Any:
@@ -199,7 +204,7 @@ def _digests(jobs: Sequence[Job]) -> dict[str, str]:
     named = [Path(value) for value in sorted(values) if Path(value).is_absolute()]
     paths = [file for path in named for file in (path, *path.glob("*.npz"), *path.glob("*.txt"))]
     for job in {(job.agent, job.checkpoint): job for job in jobs}.values():
-        paths += _agent_files(job)
+        paths += _agent_files(job) + _env_files(job)
     return {str(path): _digest(path) for path in dict.fromkeys(paths) if path.is_file()}
 
 
@@ -209,11 +214,26 @@ def _digest(path: Path) -> str:
 
 
 def _agent_files(job: Job) -> list[Path]:
-    """The file that names the agent, and the imported modules of its package or from beside its script."""
     found = look_up(job.source, job.agent.env_id)
-    named = [] if is_built_in(job.source) else [job.source, str(job.source).rpartition(":")[0]]
-    files = [Path(name) for name in named if isinstance(name, str) and Path(name).is_absolute()]
-    top = getattr(found.build if isinstance(found, AgentSpec) else found, "__module__", "").partition(".")[0]
+    return _code_files(job, job.source, found.build if isinstance(found, AgentSpec) else found)
+
+
+def _env_files(job: Job) -> list[Path]:
+    """Those of the agent's wrappers, and of a user's id."""
+    code = [(wrapper, load_wrapper(wrapper)) for wrapper in job.agent.wrappers or ()]
+    if own := job.own_env:
+        entry = own.spec.entry_point
+        code.append((own.source, load_env_creator(entry) if isinstance(entry, str) else entry))
+    return [
+        file for source, found in code for file in _code_files(job, source, getattr(found, "func", found))
+    ]
+
+
+def _code_files(job: Job, source: Any, found: Any) -> list[Path]:
+    """The file that `source` names, and the imported modules of `found`'s package or beside its script."""
+    named = [source, source.rpartition(":")[0]] if isinstance(source, str) else []
+    files = [Path(name) for name in named if Path(name).is_absolute()]
+    top = getattr(found, "__module__", "").partition(".")[0]
     home = getattr(sys.modules.get(top), "__file__", None)
     if home is None or top in _OWN_PACKAGES or _is_installed(home):
         return files

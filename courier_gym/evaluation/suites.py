@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from courier_gym import storage
-from courier_gym.envs.catalog import ENVS
+from courier_gym.envs.catalog import ENVS, make_env
 from courier_gym.errors import CourierGymError, unknown
 from courier_gym.evaluation.agents import AgentEntry, named_agents
 from courier_gym.evaluation.jobs import Case, Job
@@ -82,6 +82,22 @@ class SuiteRun:
                     f"the suite already has an agent {one.label!r}: give yours another label."
                 )
         return [*_with_seeds_merged(own), *self._built_in.values()]
+
+    @property
+    def shipped_labels(self) -> set[str]:
+        return set(self._built_in)
+
+    def check(self, cases: Sequence[Case]) -> None:
+        """A user's id may come with settings of its own, under which the shipped episodes do not compare."""
+        for case, scenario in zip(cases, self.suite.scenarios, strict=True):
+            if case.own_env is not None:
+                env: Any = make_env(self._env_id, scenario=scenario).unwrapped
+                fixed = env.parameters() | {"scenario": scenario, "candidates": case.parameters["candidates"]}
+                given = case.parameters | {"scenario": case.scenario}
+                if changed := [name for name in fixed if given.get(name) != fixed[name]]:
+                    raise CourierGymError(
+                        f"a suite fixes the settings, and {case.own_env.id} changes {', '.join(changed)}."
+                    )
 
     def has(self, case: Case, one: AgentEntry) -> bool | None:
         """Whether a built-in agent's episodes of this scenario ship. None for the user's own agent."""

@@ -41,6 +41,7 @@ class Guard:
         self.counts = dict.fromkeys(("decisions", *FAULTS), 0)
         self.last_error: str | None = None
         self._env: Any = env.unwrapped
+        self._own_space = None if env.action_space == self._env.action_space else env.action_space
         self._thread: _AgentThread | None = None
         self._late_seed: int | None = None  # of a reset that came while the agent was still thinking
 
@@ -98,6 +99,8 @@ class Guard:
             self.agent.reset(seed)
 
     def _fault_of(self, action: Any, info: dict[str, Any]) -> str | None:
+        if self._own_space is not None:  # a wrapper's, of which the env's mask says nothing
+            return None if self._own_space.contains(action) else "invalid"
         try:
             checked = self._env.core.check_action(action)
         except ValueError:

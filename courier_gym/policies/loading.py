@@ -14,6 +14,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from courier_gym.envs.catalog import built_in_id
 from courier_gym.errors import CourierGymError, NotAvailableError, unknown
 from courier_gym.policies.agent import Agent, AgentSpec, Weights
 from courier_gym.policies.registry import find_spec, registered_agents
@@ -70,6 +71,14 @@ def name_of(source: Any) -> str:
     return str(getattr(source, "__name__", type(source).__name__))
 
 
+def absolute(source: Any) -> Any:
+    """A source with its file's whole path, since a worker may have started in another folder."""
+    if not isinstance(source, str) or is_built_in(source):
+        return source
+    is_file = Path(source).is_file() or source.rpartition(":")[0].endswith(".py")
+    return str(Path(source).absolute()) if is_file else source
+
+
 def is_built_in(source: Any) -> bool:
     return isinstance(source, str) and any(spec.name == source for spec in registered_agents())
 
@@ -85,6 +94,11 @@ def trained_weights(source: Any) -> Weights | None:
 
 
 def env_id_of(env: gym.Env[Any, Any]) -> str:
+    """The id whose agents play `env`."""
+    return built_in_id(env) or _registered_id(env)
+
+
+def _registered_id(env: gym.Env[Any, Any]) -> str:
     spec = getattr(getattr(env, "unwrapped", None), "spec", None)
     return "an env without an id" if spec is None else str(spec.id)
 
@@ -111,7 +125,7 @@ def _build(found: Any, env: gym.Env[Any, Any]) -> Any:
     if isinstance(found, AgentSpec):
         return found.build(env, None) if found.train else found.build(env)
     if isinstance(found, Weights):
-        if found.env_id != env_id_of(env):
+        if found.env_id not in (env_id_of(env), _registered_id(env)):
             raise CourierGymError(f"it was trained on {found.env_id}, not {env_id_of(env)}.")
         check_same_table(found, env)
         return find_spec(found.agent, found.env_id).build(env, found)
@@ -136,14 +150,22 @@ def _how_to_train(found: Any, env: gym.Env[Any, Any]) -> str:
     return f" Train it: {train_command(found.name, env_id_of(env), kwargs)} --out {found.name}.npz"
 
 
-def import_attribute(source: str) -> Any:
-    home, _, name = source.rpartition(":")
+def import_home(source: str, kind: str) -> types.ModuleType:
+    """The module of "module:name" or "file.py:name"."""
+    home = source.rpartition(":")[0]
+    if home.endswith(".py") and not Path(home).is_file():
+        raise missing_file(Path(home), kind)
     try:
-        module = _run_file(Path(home)) if home.endswith(".py") else _import_module(home)
+        return _run_file(Path(home)) if home.endswith(".py") else _import_module(home)
     except CourierGymError:
         raise
     except (Exception, SystemExit) as error:
-        raise CourierGymError(f"cannot load the agent {source!r}: {describe(error)}") from error
+        raise CourierGymError(f"cannot load the {kind} {source!r}: {describe(error)}") from error
+
+
+def import_attribute(source: str, kind: str = "agent") -> Any:
+    home, _, name = source.rpartition(":")
+    module = import_home(source, kind)
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -166,14 +188,12 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {text:.300}{place}"
 
 
-def missing_file(path: Path) -> CourierGymError:
-    return unknown("agent file", str(path), sorted(map(str, path.parent.glob(f"*{path.suffix}"))))
+def missing_file(path: Path, kind: str = "agent") -> CourierGymError:
+    return unknown(f"{kind} file", str(path), sorted(map(str, path.parent.glob(f"*{path.suffix}"))))
 
 
 def _run_file(path: Path) -> types.ModuleType:
     """Run a file once for each content that it has had, so that an edit counts at once."""
-    if not path.is_file():
-        raise missing_file(path)
     path, code = path.resolve(), path.read_bytes()
     name = f"agent_file_{hashlib.blake2b(bytes(path) + code, digest_size=8).hexdigest()}"
     if name not in sys.modules:

@@ -46,7 +46,7 @@ class Sb3Agent:
             obs = self._normaliser.normalize_obs(obs)
         action, self._memory = self._policy.predict(obs, self._memory, deterministic=True, **masks)
         self._has_memory = self._memory is not None
-        return action.item()
+        return action if action.ndim else action.item()
 
 
 def is_sb3_model(thing: Any) -> bool:
@@ -101,7 +101,7 @@ def _was_normalised(saved: Mapping[str, Any], env: Any) -> bool:
     if seen is None:  # it has since been given another env
         return _had_vec_normalize(saved)
     has_points = getattr(getattr(env.unwrapped, "core", None), "has_points", None)
-    if has_points and has_points(raw):
+    if has_points and env.observation_space == env.unwrapped.observation_space and has_points(raw):
         return not has_points(seen)
     return bool(((seen < space.low) | (seen > space.high)).any())
 

@@ -362,8 +362,9 @@ def _earnings(league: list[Result], where: str) -> Html:
 
 
 def _groups(league: list[Result], incumbent: str | None) -> list[Html]:
-    assert league[0].job is not None
-    env: Any = make_env(league[0].env, **league[0].job.case.env_kwargs).unwrapped
+    job = league[0].job
+    assert job is not None
+    env: Any = make_env(job.agent.env_id, **job.case.plain_kwargs or job.case.env_kwargs).unwrapped
     zones = _group_cells(league, incumbent, "zone", [str(zone) for zone in range(env.map.zone_count)])
     shown, folded = zones[:_MOST_ZONES_UNFOLDED], zones[_MOST_ZONES_UNFOLDED:]
     more = [tag("details", tag("summary", f"{len(folded)} more zones"), table(folded))] if folded else []
