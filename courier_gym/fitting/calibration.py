@@ -24,7 +24,7 @@ _CORRECTIONS = 4
 _CLOSE_ENOUGH = 0.01
 _TOLERANCE = 0.05
 _MOST_LOST = 0.02
-_ROUNDING = 1e-6  # minutes; an order that came at the promised second is on time
+_ROUNDING = 1e-6  # minutes; the error of a time that was read as a difference
 _PATIENCES = (2, 5, 10, 20, 40, 80, 160, 600)
 
 
@@ -36,14 +36,21 @@ class Kitchens:
     quotes: Array  # (orders,) minutes that agents are told; NaN where they are told the truth
     draws: Array  # (orders,) with mean 0 and spread 1, from no order's outcome
     hour_effect: Array  # (orders,) minutes that the hour adds
+    latest: (
+        Array  # (orders,) whole minutes until the pickup, by which the food was ready; infinite if unknown
+    )
     measured: bool
     mean: float = 16.0
     spread: float = 8.0
 
+    def minutes(self, rows: slice) -> Array:
+        drawn = np.maximum(self.mean + self.hour_effect[rows] + self.spread * self.draws[rows], 1)
+        drawn = np.minimum(drawn, self.latest[rows])
+        return np.rint(np.where(np.isnan(self.logged[rows]), drawn, self.logged[rows]))
+
     def cook(self, day: Day, rows: slice) -> Day:
         """The day with its ready times. `rows` are its orders in the log."""
-        drawn = np.maximum(self.mean + self.hour_effect[rows] + self.spread * self.draws[rows], 1)
-        actual = np.rint(np.where(np.isnan(self.logged[rows]), drawn, self.logged[rows]))
+        actual = self.minutes(rows)
         quoted = np.where(np.isnan(self.quotes[rows]), actual, np.rint(self.quotes[rows]))
         return with_columns(day, ready=day.orders["placed"] + quoted, lateness=actual - quoted)
 
@@ -55,7 +62,12 @@ class Kitchens:
             source = ("estimated", "the quote, or the pickup if that came first")
         elif calibrated:
             source = ("estimated", "to match the latest fitted days' delivery times")
-        values = [FittedValue("preparation", f"{self.mean:.1f} min, spread {self.spread:.1f}", *source)]
+        mean, spread = self.mean, self.spread
+        if not self.measured and np.isfinite(self.latest).any():
+            minutes = self.minutes(slice(len(history.fitted)))
+            mean, spread = minutes.mean(), minutes.std()
+            source = (source[0], f"{source[1]}; never later than the pickup")
+        values = [FittedValue("preparation", f"{mean:.1f} min, spread {spread:.1f}", *source)]
         late = (history.column("ready") - history.column("quoted_prep"))[: len(history.fitted)]
         if len(late := late[np.isfinite(late)]):
             value = f"{late.mean():+.1f} min, spread {late.std():.1f}"
@@ -75,9 +87,21 @@ def fit_kitchens(history: History, travel: TravelFit) -> Kitchens:
     if history.has("quoted_prep", enough):  # an empty cell must not give the true time away
         quotes = np.where(np.isnan(quotes), np.nanmedian(quotes[:fitted]), quotes)
     draws = (np.random.default_rng(0).gamma(_SHAPE, size=count) - _SHAPE) / np.sqrt(_SHAPE)
+    latest = _latest_ready(history, enough)
     if len(known := logged[:fitted][np.isfinite(logged[:fitted])]) >= enough:
-        return Kitchens(logged, quotes, draws, np.zeros(count), True, known.mean(), known.std())
-    return Kitchens(logged, quotes, draws, _hour_effects(history, travel)[history.orders["hour"]], False)
+        return Kitchens(logged, quotes, draws, np.zeros(count), latest, True, known.mean(), known.std())
+    return Kitchens(
+        logged, quotes, draws, _hour_effects(history, travel)[history.orders["hour"]], latest, False
+    )
+
+
+def _latest_ready(history: History, enough: int) -> Array:
+    """An order without a pickup borrows a fitted one's, or its slow kitchen would give its outcome away."""
+    pickups = np.floor(history.column("picked_up") + _ROUNDING)
+    others = np.full(1, np.inf)
+    if history.has("picked_up", min(enough, (len(history.fitted) + 1) // 2)):
+        others = np.floor(history.fitted["picked_up"].dropna().to_numpy() + _ROUNDING)
+    return np.where(np.isnan(pickups), np.random.default_rng(0).choice(others, len(pickups)), pickups)
 
 
 def _hour_effects(history: History, travel: TravelFit) -> Array:

@@ -100,3 +100,12 @@ def test_a_city_keeps_the_verdict_of_a_fit_that_failed(late_log, late):
     slower = pd.to_timedelta(20 * (late_log["placed_at"] > "2024-03-09"), "min")
     city = courier_gym.fit(late_log.assign(delivered_at=late_log["delivered_at"] + slower)).city
     assert "does not match the log on 2 held-out days: mean delivery time" in caveats(city)[0]
+
+
+def test_food_is_ready_by_its_pickup():
+    log = pd.read_csv(FILES / "pickups-only.csv")
+    fitted = courier_gym.fit(log.assign(pickup_time=log["pickup_time"].mask(np.arange(400) % 10 == 0)))
+    orders = np.concatenate([day.orders for day in fitted.city.days])
+    assert (orders["ready"] + orders["lateness"] - orders["placed"]).max() == 5
+    assert fitted.city.demand.typical_orders["prep"].max() == 5
+    assert float(value(fitted, "preparation").value.split()[0]) <= 5
