@@ -18,6 +18,7 @@ from courier_gym.scenarios.day import CLOSING, DAY_MINUTES, QUARTERS, SHIFT
 _SPEED_FACTORS = (1.1, 0.9, 1.2, 0.8, 1.3, 1.4, 0.7, 1.5, 1.6, 1.8, 2.0)  # the least change first
 _BREAK_MINUTES = 90  # a courier without an order for so long had gone off duty
 _APPROACH_MINUTES = 10
+_IDLE_MINUTES = (0, 10, 20, 30, _BREAK_MINUTES // 2)  # on duty before a first order, and after a last
 _LEAST_TRACED = 0.8  # share of orders that must name their courier
 _SHIFT_MINUTES = 240
 _USUAL_UTILISATION = 0.5
@@ -47,8 +48,11 @@ def staff(
         if "vehicle" not in logged and "courier" in logged and {"courier", "vehicle"} <= set(history.orders):
             named = history.orders[history.orders["vehicle"] != ""].groupby("courier")["vehicle"].first()
             table = logged.assign(vehicle=logged["courier"].map(named).fillna(""))
+    idle = 0
     if calibrator.has_times and not (travel.timed and kitchens.measured):
         travel, kitchens = _match_delivery_times(city, history, travel, kitchens, calibrator, table)
+    elif calibrator.has_times and logged is None:
+        table, idle = _with_idle_ends(city, history, travel, kitchens, calibrator, table)
     days = tuple(
         dataclasses.replace(day, shifts=shifts, courier_names=names)
         for day, (shifts, names) in zip(city.days, _shifts_by_day(table, history, travel), strict=True)
@@ -57,7 +61,10 @@ def staff(
     value = f"{np.mean([len(day.shifts) for day in days[: history.fitted_days]]):,.0f} shifts a day"
     supply = FittedValue("fleet", value, "measured", "from the shifts")
     if logged is None:
-        supply = FittedValue("fleet", value, "estimated", "each courier is on duty from first order to last")
+        how = "each courier is on duty from first order to last" + f", and {idle} min either side" * bool(
+            idle
+        )
+        supply = FittedValue("fleet", value, "estimated", how)
     return dataclasses.replace(city, rosters=rosters_from(city, history)), travel, kitchens, supply
 
 
@@ -89,6 +96,27 @@ def _match_delivery_times(
             break
     travel, trial = min(tried, key=lambda pair: pair[1].miss)
     return travel, trial.kitchens
+
+
+def _with_idle_ends(
+    city: City,
+    history: History,
+    travel: TravelFit,
+    kitchens: Kitchens,
+    calibrator: Calibrator,
+    table: pd.DataFrame,
+) -> tuple[pd.DataFrame, int]:
+    """Orders do not show a courier who waits for one. Add the least such time that ends unlogged queues."""
+    tried = []
+    for idle in _IDLE_MINUTES:
+        longer = table.assign(on=(table["on"] - idle).clip(lower=0), off=table["off"] + idle)
+        by_day = _shifts_by_day(longer[longer["day"].isin(calibrator.days)], history, travel)
+        trial = calibrator.attempt(city, kitchens, [by_day[day][0] for day in calibrator.days])
+        tried.append((trial.miss, idle, longer))
+        if not trial.overloaded:
+            break
+    _, idle, longer = min(tried, key=lambda one: one[:2])
+    return longer, idle
 
 
 def _traced_shifts(history: History) -> pd.DataFrame | None:

@@ -55,7 +55,7 @@ class VehicleFit:
 @dataclass(frozen=True, eq=False)
 class TravelFit:
     vehicles: dict[str, VehicleFit]  # by the log's name, and "" for a courier whose vehicle is unknown
-    timed: bool  # the speeds come from pickup times, and so hold no waiting for a courier
+    timed: bool  # trips' minutes come from pickup times, and so hold no waiting for a courier
     on_streets: bool
     rules: Rules
     slowdown_by_hour: Array
@@ -120,6 +120,9 @@ def fit_travel(history: History) -> TravelFit:
 
     speeds = direct["vehicle"].map({name: own.speed for name, own in vehicles.items()}).fillna(speed)
     rules, slowdown, traffic = _fit_traffic(direct.assign(speed=speeds), line, timed=timed)
+    if start == "picked_up" and line is None and len(direct) >= FEWEST_TO_MEASURE:
+        rules, service = _service_at_speed(rules, direct.assign(speed=speeds))
+        traffic, timed = (service, *traffic[1:]), rules.pickup_minutes > 0
     return TravelFit(
         vehicles=vehicles,
         timed=timed,
@@ -320,6 +323,15 @@ def _fit_traffic(
         FittedValue("rain", f"a downpour adds {rules.rain_slowdown:.0%} to travel", *from_rain),
     )
     return rules, slowdown, values
+
+
+def _service_at_speed(rules: Rules, trips: pd.DataFrame) -> tuple[Rules, FittedValue]:
+    """Trips that do not show a speed still show how long a trip takes: what is not riding is service."""
+    riding = 1000 * trips["distance_km"] / trips["speed"] * (1 + rules.rain_slowdown * trips["rain"])
+    service = int(np.clip((trips["minutes"] - riding).median(), 0, 30))
+    how = "minutes from pickup to the door, less the ride at the assumed speed"
+    value = FittedValue("service", f"{service} min at each end", "estimated", how)
+    return dataclasses.replace(rules, pickup_minutes=service, dropoff_minutes=service), value
 
 
 def _hours_and_noise(trips: pd.DataFrame, fixed_minutes: float, rain_slowdown: float) -> tuple[Array, float]:

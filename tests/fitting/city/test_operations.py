@@ -134,6 +134,10 @@ def test_waybills_fit_with_only_a_time_zone_and_their_couriers_decline(tmp_path,
     summary = json.loads(capsys.readouterr().out)
     assert (summary["orders"], summary["days"], summary["declined_offers"]) == (240, 4, 30)
     rules = courier_gym.load_scenario(tmp_path).rules
+    # Trips take 13 minutes whatever their length, of which riding explains under 3.
+    assert rules.pickup_minutes in (9, 10)
+    mean = next(row for row in summary["comparison"] if row["measure"].startswith("mean delivery time"))
+    assert mean["simulated"] == pytest.approx(mean["logged"], rel=0.1)
     # The three fitted days have 180 orders and 20 declined offers.
     assert (rules.declines, rules.decline_share, rules.decline_per_km) == (True, 0.1, 0)
     assert courier_gym.check(tmp_path, waybills).orders == 240
