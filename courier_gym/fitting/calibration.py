@@ -25,7 +25,8 @@ _CLOSE_ENOUGH = 0.01
 _TOLERANCE = 0.05
 _MOST_LOST = 0.02
 _ROUNDING = 1e-6  # minutes; the error of a time that was read as a difference
-_PATIENCES = (2, 5, 10, 20, 40, 80, 160, 600)
+_PATIENCES = (600, 160, 80, 40, 20, 10, 5, 2)
+_FEWEST_OVERDUE = 10  # orders, both collected and cancelled, to tell customers' patience
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,20 +230,16 @@ class Calibrator:
         lost = max(played.lost - np.nan_to_num(self.logged.cancelled), 0)
         return Trial(kitchens, self._error(played), lost, played.mean > self.logged.mean)
 
-    def with_patience(self, city: City, kitchens: Kitchens) -> tuple[City, FittedValue]:
-        """Turn cancellations on, with the patience that comes nearest to the log's share of them."""
-        shifts = [city.days[day].shifts for day in self.days]
-        cities = [
-            with_settings(city, {"cancellations": True, "patience_minutes": wait}) for wait in _PATIENCES
-        ]
-        city = min(
-            reversed(cities),
-            key=lambda tried: abs(self._play(tried, kitchens, shifts).cancelled - self.logged.cancelled),
-        )
-        value = f"{city.rules.patience_minutes:g} min past the promise"
-        return city, FittedValue(
-            "patience", value, "estimated", f"{self.logged.cancelled:.1%} of orders were cancelled"
-        )
+    def patience(self, city: City) -> float | None:
+        """The one at which a replay leaves as many orders undelivered as the log. None if none does."""
+        days, shares = [city.days[day] for day in self.days], []
+        for minutes in _PATIENCES:
+            tried = with_settings(city, {"cancellations": True, "patience_minutes": minutes})
+            shares.append(simulated_outcomes(tried, days, _ORDERS).undelivered)
+            if shares[-1] >= self.logged.cancelled:
+                logs = np.log(_PATIENCES[: len(shares)])
+                return round(float(np.exp(np.interp(self.logged.cancelled, shares[-2:], logs[-2:]))), 1)
+        return None
 
     def _play(self, city: City, kitchens: Kitchens, shifts: Sequence[Array]) -> Outcomes:
         days = [
@@ -256,3 +253,35 @@ class Calibrator:
             return 0.0
         misses = np.array([played.mean, played.p90]) / np.maximum([self.logged.mean, self.logged.p90], 1) - 1
         return float(np.nan_to_num(np.abs(misses).max(), nan=np.inf))
+
+
+def with_patience(
+    city: City, history: History, travel: TravelFit, calibrator: Calibrator
+) -> tuple[City, list[FittedValue]]:
+    """Turn cancellations on where the log has any. The city must have its ready times, shifts and promises."""
+    cancelled = history.column("cancelled")[: len(history.fitted)] == 1
+    if not cancelled.any():
+        return city, []
+    count, patience = int(cancelled.sum()), None
+    how = f"{count:,} orders ({cancelled.mean():.1%}) were cancelled"
+    if count < _FEWEST_OVERDUE:
+        how += ", too few to tell"
+    elif city.fit and city.fit.promise == "log":
+        trips = 1000 * history.column("distance_km") / travel.speed
+        trips += (city.rules.pickup_minutes + city.rules.dropoff_minutes) / 2
+        pickups = history.column("picked_up")
+        pickups = np.where(np.isnan(pickups), history.delivery_minutes - trips, pickups)
+        waits = (pickups - history.column("estimate"))[: len(cancelled)]
+        waits = waits[~cancelled & (waits > 0)]
+        how += f", and {len(waits):,} collected after their promise"
+        if len(waits) >= _FEWEST_OVERDUE:
+            # The minutes waited for each cancellation. Those who cancelled count as the others' mean.
+            patience = float(np.clip(waits.mean() * (len(waits) + count) / count, 1, 600))
+    else:
+        patience = calibrator.patience(city)
+        how += ", which waiting does not explain" if patience is None else ", as in a replay"
+    city = with_settings(
+        city, {"cancellations": True, "patience_minutes": patience or city.rules.patience_minutes}
+    )
+    value = f"{city.rules.patience_minutes:.0f} min past the promise"
+    return city, [FittedValue("patience", value, "estimated" if patience else "assumed", how)]

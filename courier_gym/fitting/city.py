@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from courier_gym.fitting.calibration import Calibrator, fit_kitchens
+from courier_gym.fitting.calibration import Calibrator, fit_kitchens, with_patience
 from courier_gym.fitting.days import fit_generator, fit_promises, logged_days
 from courier_gym.fitting.fleet import staff, with_declines
 from courier_gym.fitting.forecasts import Forecasts, fit_forecasts
@@ -241,7 +241,5 @@ def _fit_operations(
         *declines,
         promised,
     ]
-    if calibrator.logged.cancelled > 0:
-        city, patience = calibrator.with_patience(city, kitchens)
-        values.append(patience)
-    return city, tuple(values)
+    city, patience = with_patience(city, history, travel, calibrator)
+    return city, (*values, *patience)

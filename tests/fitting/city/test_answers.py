@@ -109,3 +109,19 @@ def test_food_is_ready_by_its_pickup():
     assert (orders["ready"] + orders["lateness"] - orders["placed"]).max() == 5
     assert fitted.city.demand.typical_orders["prep"].max() == 5
     assert float(value(fitted, "preparation").value.split()[0]) <= 5
+
+
+@pytest.mark.parametrize(
+    ("patience", "unlogged"), [(5, []), (30, []), (30, ["picked_up"]), (30, ["estimate"])]
+)
+def test_patience_is_recovered(patience, unlogged):
+    orders, shifts = courier_gym.simulate_log("shortage", 6, seed=4, patience_minutes=patience)
+    fitted = courier_gym.fit(orders.drop(columns=unlogged), couriers=shifts)
+    assert value(fitted, "patience").source == "estimated"
+    assert fitted.city.rules.patience_minutes == pytest.approx(patience, rel=0.3)
+
+
+def test_cancellations_without_waiting_tell_nothing_of_patience(late_log):
+    fitted = courier_gym.fit(late_log.assign(cancelled=np.arange(400) % 20 == 0), promise=60)
+    assert (value(fitted, "patience").source, fitted.city.rules.patience_minutes) == ("assumed", 30)
+    assert "undelivered" in fitted.validation.misses
