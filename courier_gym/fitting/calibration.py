@@ -258,7 +258,7 @@ class Calibrator:
 def with_patience(
     city: City, history: History, travel: TravelFit, calibrator: Calibrator
 ) -> tuple[City, list[FittedValue]]:
-    """Turn cancellations on where the log has any. The city must have its ready times, shifts and promises."""
+    """Turn cancellations on where the log has any. The city must have its shifts and promises."""
     cancelled = history.column("cancelled")[: len(history.fitted)] == 1
     if not cancelled.any():
         return city, []

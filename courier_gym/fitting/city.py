@@ -7,9 +7,16 @@ from typing import Any
 
 from courier_gym.fitting.calibration import Calibrator, fit_kitchens, with_patience
 from courier_gym.fitting.days import fit_generator, fit_promises, logged_days
-from courier_gym.fitting.fleet import staff, with_declines
+from courier_gym.fitting.fleet import count_shifts, staff, with_declines
 from courier_gym.fitting.forecasts import Forecasts, fit_forecasts
-from courier_gym.fitting.history import FittedValue, History, count_fitted_days, draw_map, lay_out
+from courier_gym.fitting.history import (
+    FittedValue,
+    History,
+    count_fitted_days,
+    draw_map,
+    lay_out,
+    time_zone_question,
+)
 from courier_gym.fitting.log import OrderLog
 from courier_gym.fitting.one_courier import OneCourierFit, choose_one_courier
 from courier_gym.fitting.segments import SegmentFit, fit_segments
@@ -180,6 +187,7 @@ def fit_city(
 ) -> FittedCity:
     """Estimate everything from the earlier days, and validate it on the later ones."""
     check_rows("orders", log.orders["day"].value_counts().max())
+    log = dataclasses.replace(log, notes=(*log.notes, *time_zone_question(log)))
     fitted_days = count_fitted_days(log)
     travel = Travel() if streets is None else travel_along(streets, log, fitted_days)
     history = lay_out(log, draw_map(log, fitted_days, zones, travel), fitted_days)
@@ -241,5 +249,8 @@ def _fit_operations(
         *declines,
         promised,
     ]
+    if city.fit and history.log.shifts is not None:
+        rows_per_shift = sum(len(day.shifts) for day in days) / count_shifts(days)
+        city = dataclasses.replace(city, fit=dataclasses.replace(city.fit, rows_per_shift=rows_per_shift))
     city, patience = with_patience(city, history, travel, calibrator)
     return city, (*values, *patience)

@@ -1,7 +1,7 @@
 """Who is on duty in a fitted city: the log's shifts, else those that its orders trace, else a plan."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from courier_gym.fitting.days import rosters_from
 from courier_gym.fitting.history import FittedValue, History
 from courier_gym.fitting.travel import TravelFit
 from courier_gym.scenarios.city import City
-from courier_gym.scenarios.day import CLOSING, DAY_MINUTES, QUARTERS, SHIFT
+from courier_gym.scenarios.day import CLOSING, DAY_MINUTES, QUARTERS, SHIFT, Day
 
 _SPEED_FACTORS = (1.1, 0.9, 1.2, 0.8, 1.3, 1.4, 0.7, 1.5, 1.6, 1.8, 2.0)  # the least change first
 _BREAK_MINUTES = 90  # a courier without an order for so long had gone off duty
@@ -58,7 +58,7 @@ def staff(
         for day, (shifts, names) in zip(city.days, _shifts_by_day(table, history, travel), strict=True)
     )
     city = dataclasses.replace(city, days=days)
-    value = f"{np.mean([len(day.shifts) for day in days[: history.fitted_days]]):,.0f} shifts a day"
+    value = f"{count_shifts(days[: history.fitted_days]) / history.fitted_days:,.0f} shifts a day"
     supply = FittedValue("fleet", value, "measured", "from the shifts")
     if logged is None:
         how = "each courier is on duty from first order to last" + f", and {idle} min either side" * bool(
@@ -66,6 +66,12 @@ def staff(
         )
         supply = FittedValue("fleet", value, "estimated", how)
     return dataclasses.replace(city, rosters=rosters_from(city, history)), travel, kitchens, supply
+
+
+def count_shifts(days: Sequence[Day]) -> int:
+    """A shift that runs past midnight is also a row of the next day, and counts once."""
+    rows = np.concatenate([day.shifts for day in days])
+    return len(rows) - int(min((rows["on"] == 0).sum(), (rows["off"] > DAY_MINUTES).sum()))
 
 
 def _check_every_day_staffed(shifts: pd.DataFrame, history: History) -> None:

@@ -24,6 +24,8 @@ MOST_ZONES = 200
 MOST_ZONE_DAYS = 100_000
 _MOST_DEFAULT_ZONES = 60
 _STRAY_SHARE = 0.05
+_MORNING_HOUR = 8
+_MOST_BY_MORNING = 0.15  # share of orders; few cities have more between midnight and that hour
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,20 @@ def count_fitted_days(log: OrderLog) -> int:
     last_tenth = int(log.orders["day"].iloc[len(log.orders) * 9 // 10])
     fitted = min(days - max(round(days / 5), 1), last_tenth)
     return fitted if (log.orders["day"] < fitted).mean() >= 0.25 else days
+
+
+def time_zone_question(log: OrderLog) -> list[str]:
+    """Ask about a log that is busy at night, and would not be if its times were UTC."""
+    hours, ahead = log.orders["placed"] / 60, round(log.reading.origin[1] / 15)  # by the sun
+    early, by_the_sun = (((hours + shift) % HOURS < _MORNING_HOUR).mean() for shift in (0, ahead))
+    is_settled = log.reading.timezone and log.reading.bare_times_are_utc
+    if is_settled or early <= max(_MOST_BY_MORNING, 2 * by_the_sun):
+        return []
+    return [
+        f"Are the times UTC? {early:.0%} of orders come between midnight and {_MORNING_HOUR}:00, and this "
+        f"longitude's clocks are near UTC{ahead:+d}. If so, fit again with --utc and the city's time zone, "
+        "as in --timezone Europe/Helsinki: otherwise hours are wrong, and midnight cuts busy hours in two."
+    ]
 
 
 def draw_map(log: OrderLog, fitted_days: int, zones: int | None, travel: Travel) -> CityMap:

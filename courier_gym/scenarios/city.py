@@ -137,12 +137,14 @@ class FitRecord:
         target_minutes: The rule of that name, as it was fitted.
         logged_on_time: The share of the test days' orders that really kept the log's or the given promise.
         doubt: The fit's verdict, unless the city matched its log.
+        rows_per_shift: The days' rows of shifts for each shift. One that runs past midnight has two.
     """
 
     promise: str
     target_minutes: float
     logged_on_time: float | None = None
     doubt: str = ""
+    rows_per_shift: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

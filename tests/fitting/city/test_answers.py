@@ -125,3 +125,17 @@ def test_cancellations_without_waiting_tell_nothing_of_patience(late_log):
     fitted = courier_gym.fit(late_log.assign(cancelled=np.arange(400) % 20 == 0), promise=60)
     assert (value(fitted, "patience").source, fitted.city.rules.patience_minutes) == ("assumed", 30)
     assert "undelivered" in fitted.validation.misses
+
+
+def test_a_night_shift_counts_once_and_a_busy_night_is_questioned(late):
+    log, shifts = FILES / "utc-evenings.csv", FILES / "utc-evenings-shifts.csv"
+    as_written = courier_gym.fit(log, couriers=shifts)
+    local = courier_gym.fit(log, couriers=shifts, utc=True, timezone="America/Los_Angeles")
+    assert [value(fitted, "fleet").value for fitted in (as_written, local)] == ["3 shifts a day"] * 2
+    assert [fitted.city.fit.rows_per_shift for fitted in (as_written, local)] == [2, 1]
+    assert ["Are the times UTC?" in str(fitted) for fitted in (as_written, local, late)] == [
+        True,
+        False,
+        False,
+    ]
+    assert "near UTC-8" in as_written.as_json()["notes"][-1]
