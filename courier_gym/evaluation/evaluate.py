@@ -182,6 +182,7 @@ def _judged(
         {"scenario": case.scenario, "settings": case.settings, "split": case.env_kwargs["split"]}
         | {"first_seed": seeds[0], "last_seed": seeds[-1], "parameters": case.parameters}
         | ({"read": case.table_summary} if case.table_summary else {})
+        | case.about_city
         for case, seeds in {job.case: job.seeds for job in played}.items()
     ]
     extras = comparison.fleet_ranges(rows), comparison.shadows_of(played), left_out

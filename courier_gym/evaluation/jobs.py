@@ -25,7 +25,7 @@ from courier_gym.parameters import check_number
 from courier_gym.policies.loading import describe, env_id_of, is_built_in
 from courier_gym.policies.registry import agents_for, find_spec, is_city
 from courier_gym.policies.training import is_several, logged_days
-from courier_gym.scenarios.city import City
+from courier_gym.scenarios.city import City, caveats, whose_promise
 from courier_gym.scenarios.loading import CITY_PRESETS, load_scenario
 from courier_gym.scenarios.zones import ZONE_PRESETS
 
@@ -47,6 +47,7 @@ class Case:
     group: str  # scenarios with the same group are variants of the same days
     usual_episodes: int
     table_summary: str  # which sheets and columns of a user's table were read
+    about_city: dict[str, Any]  # whose `promise` counts, and the `caveats`; empty but on a city
     own_env: OwnEnv | None = None
     own_spaces: bool = False  # `own_env` is a subclass with another observation or action
     plain_kwargs: dict[str, Any] | None = None  # what gives this package's views the city of `own_env`
@@ -131,6 +132,7 @@ def _cases_of_scenario(
                 group=getattr(scenario, "group", ""),
                 usual_episodes=day_count or _usual_episodes(env_id, name),
                 table_summary=getattr(env, "table_summary", ""),
+                about_city=_about(env.core.city) if is_city(env_id) else {},
             )
             cases.append(_on_own_env(case, own_env, env) if own_env else case)
     return cases
@@ -142,6 +144,10 @@ def _on_own_env(case: Case, own_env: OwnEnv, env: Any) -> Case:
         plain = {"scenario": core.city, "split": core.split, "candidates": core.candidates}
     own_spaces = (env.observation_space, env.action_space) != (core.observation_space, core.action_space)
     return dataclasses.replace(case, own_env=own_env, own_spaces=own_spaces, plain_kwargs=plain)
+
+
+def _about(city: City) -> dict[str, Any]:
+    return {"promise": whose_promise(city), "caveats": caveats(city)}
 
 
 def _fleets_that_fit(city: Any, given: dict[str, Any]) -> list[dict[str, Any]]:

@@ -333,7 +333,8 @@ def _blocks(evaluation: Evaluation) -> Iterator[str]:
         yield f"In the shadow of {evaluation.incumbent} on {title_of(shadows[0])}"
         yield text_table(shadow_cells(shadows))
         yield "\n".join(f"{one.agent}: {line}" for one in shadows for line in where_they_differ(one))
-    yield "\n".join(f"Warning: {warning}" for warning in training_warnings(evaluation))
+    warnings = (*city_warnings(evaluation), *training_warnings(evaluation))
+    yield "\n".join(f"Warning: {warning}" for warning in warnings)
     yield "\n".join(notes(evaluation))
 
 
@@ -344,6 +345,23 @@ def _league(evaluation: Evaluation, league: list[Result]) -> Iterator[str]:
         f"Warning: {row.agent} wins, but {'; '.join(row.warnings)}." for row in league if row.warnings
     )
     yield text_table(guard_cells(league))
+
+
+def city_warnings(evaluation: Evaluation) -> list[str]:
+    cases = evaluation.made_by["scenarios"]
+    lines = (f"{case['scenario']}: {line}" for case in cases for line in case.get("caveats", ()))
+    return list(dict.fromkeys(lines))
+
+
+def _promise_notes(evaluation: Evaluation) -> Iterator[str]:
+    cases = [case for case in evaluation.made_by["scenarios"] if "promise" in case]
+    groups = grouped(cases, lambda case: case["promise"])
+    for group in groups:
+        first, *others = dict.fromkeys(case["scenario"] for case in group)
+        where = f" in {first}" + f" and {len(others):,} more" * bool(others)
+        if not others and len(group) == 1 and group[0]["settings"]:
+            where += f" with {describe_settings(group[0]['settings'])}"
+        yield f"On time{where * (len(groups) > 1)} means {group[0]['promise']}."
 
 
 def training_warnings(evaluation: Evaluation) -> Iterator[str]:
@@ -387,6 +405,7 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
     cases = evaluation.made_by["scenarios"]
     yield from dict.fromkeys(f"{case['scenario']}: {case['read']}" for case in cases if "read" in case)
     yield from _choices(evaluation.made_by.get("choices"))
+    yield from _promise_notes(evaluation)
     if "begun_with" in evaluation.made_by:
         yield f"This study was begun with {describe_settings(evaluation.made_by['begun_with'])}."
     if "suite" in evaluation.made_by:
