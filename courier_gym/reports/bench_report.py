@@ -111,11 +111,7 @@ def write_report(evaluation: Evaluation, path: str | Path) -> None:
         if len(places) > results.MOST_SCENARIOS_SHOWN:
             places = [league for league in places if any(row is worst.row for row in league)]
         details = _service_sections(headline, places, evaluation.incumbent)
-    seen = [*results.city_warnings(evaluation), *results.training_warnings(evaluation)]
-    cases = evaluation.made_by["scenarios"]
-    doubts = dict.fromkeys(
-        f"{case['scenario']}: {line}" for case in cases for line in case.get("caveats", ())
-    )
+    seen, doubts = list(results.training_warnings(evaluation)), results.city_warnings(evaluation)
     write_page(
         path,
         BENCH_REPORT,
