@@ -36,6 +36,12 @@ def pytest_runtest_makereport():
     return without_skips_in_ci((yield))
 
 
+@pytest.fixture(autouse=True)
+def no_progress_lines(monkeypatch):
+    """What a test finds on standard error must not depend on the machine's speed."""
+    monkeypatch.setattr("courier_gym.progress.FIRST_LINE_SECONDS", 3600)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data."""

@@ -15,7 +15,7 @@ from sources import TREES, imports, is_ours
 import courier_gym
 
 LAYERS = [
-    {"arrays", "errors", "formatting", "jit", "draws", "parameters", "storage"},
+    {"arrays", "errors", "formatting", "jit", "draws", "parameters", "progress", "storage"},
     {"tables"},
     {"models"},
     {"scenarios"},

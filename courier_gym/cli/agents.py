@@ -24,7 +24,6 @@ from courier_gym.cli.options import (
     check_ending,
     env_kwargs,
     print_json,
-    progress_bar,
     setting_lists,
 )
 from courier_gym.envs.catalog import ENVS, check_env_id
@@ -95,7 +94,7 @@ def bench(
         inputs=[*matches, *(agents or []), against, *itertools.chain(*lists.values())],
     )
     # What an agent prints must not get into the JSON.
-    with contextlib.redirect_stdout(sys.stderr), progress_bar("Playing") as progress:
+    with contextlib.redirect_stdout(sys.stderr):
         evaluation = evaluate(
             env or _usual_env(scenarios or [], suite),
             agents,
@@ -112,7 +111,6 @@ def bench(
             jobs=jobs,
             scheduler=scheduler,
             out=out,
-            progress=progress,
             **{key: values[0] for key, values in lists.items() if len(values) == 1},
         )
     if as_json:
@@ -190,8 +188,7 @@ def train(
     matches = _matches(scenarios or [])
     kwargs = env_kwargs(matches if len(matches) > 1 else next(iter(matches), None), settings)
     storage.check_outputs((out, storage.stored_kind("Weights")), inputs=[*matches, *kwargs.values()])
-    with progress_bar(f"Training {agent}") as progress:
-        weights = training.train(agent, env, seed=seed, steps=steps, progress=progress, **kwargs)
+    weights = training.train(agent, env, seed=seed, steps=steps, **kwargs)
     weights.save(out)
     if weights.summary:
         print(weights.summary)

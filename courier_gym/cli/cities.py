@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from courier_gym.cli.log_options import LogsArgument, with_log_options
-from courier_gym.cli.options import JsonOption, print_json, progress_bar
+from courier_gym.cli.options import JsonOption, print_json
 from courier_gym.errors import CourierGymError
+from courier_gym.progress import progress_bar
 
 
 @with_log_options

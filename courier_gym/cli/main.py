@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -76,9 +77,24 @@ def list_names() -> None:
     print(f"For CourierAllocation-v0 also: {', '.join(ZONE_PRESETS)}")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"courier-gym {version('courier-gym')}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Those that come before a command."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Environments, baselines and honest comparisons for food-delivery courier allocation.",
+        callback=_options,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

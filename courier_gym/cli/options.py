@@ -2,8 +2,6 @@
 
 import contextlib
 import re
-import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,21 +66,6 @@ def check_ending(option: str, path: Path | None, *endings: str) -> None:
 
 def print_json(value: Any) -> None:
     print(json_text(value))
-
-
-@contextlib.contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share done. The bar goes to a terminal's standard error only."""
-    if not sys.stderr.isatty():
-        yield lambda share_done: None
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(label), total=1)
-        yield lambda share_done: bar.update(task, completed=share_done)
 
 
 def _typed(text: str) -> Any:

@@ -25,6 +25,7 @@ from courier_gym.evaluation.suites import SuiteRun
 from courier_gym.parameters import check_number
 from courier_gym.policies.registry import is_city
 from courier_gym.policies.training import MOST_SEED, versions
+from courier_gym.progress import progress_bar
 
 MOST_JOBS = 1024
 
@@ -87,7 +88,8 @@ def evaluate(
         scheduler: The address of a Dask scheduler to play on, in place of `jobs`.
         out: A folder that stores each episode as it ends. The same call resumes from it, and one with other
             settings or a changed agent is refused.
-        progress: Called after each episode with the share done, from 0 to 1.
+        progress: Called after each episode with the share done, from 0 to 1. By default, a long call shows
+            its progress on standard error.
         **env_kwargs: The env's keywords, such as `fleet_scale=0.8`, or `split="train"` to tune on.
 
     Returns:
@@ -155,7 +157,7 @@ def _play(
     is_local = jobs == 1 and scheduler is None
     outcomes = play_here(work) if is_local else play_on_workers(work, jobs, scheduler, store is not None)
     reasons = {}
-    with contextlib.closing(outcomes):
+    with contextlib.closing(outcomes), progress_bar("Playing", progress) as report:
         for count, (job, seed, outcome) in enumerate(outcomes, 1):
             if isinstance(outcome, str):
                 reasons[job] = outcome
@@ -163,8 +165,7 @@ def _play(
                 finished[job.key][seed] = outcome
                 if store:
                     store.add(job, outcome)
-            if progress:
-                progress(count / total)
+            report(count / total)
     return {job.agent.label: reasons[job] for job in planned if job in reasons}
 
 

@@ -17,6 +17,7 @@ from courier_gym.errors import CourierGymError
 from courier_gym.parameters import check_number
 from courier_gym.policies.agent import Training, Weights
 from courier_gym.policies.registry import agents_for, find_spec, is_city
+from courier_gym.progress import progress_bar
 from courier_gym.scenarios.loading import load_scenario
 from courier_gym.scenarios.zones import ZoneScenario
 
@@ -41,7 +42,8 @@ def train(
         env_id: The env to train on. "q-learning" also takes other packages' envs, such as "Taxi-v4".
         seed: The same seed gives the same weights.
         steps: The budget, in steps of the env. By default, the learner's own.
-        progress: Called now and then with the share done, from 0 to 1.
+        progress: Called now and then with the share done, from 0 to 1. By default, a long call shows its
+            progress on standard error.
         **env_kwargs: The env's keywords, such as `scenario="storm"` or `fleet_scale=0.8`. On a city,
             `scenario` may be a list of presets, folders and cities, which train one set of weights.
 
@@ -63,8 +65,9 @@ def train(
     steps = None if steps is None else check_number("steps", steps, 1, 1e12, whole=True)
     if env_id in ENVS and env_id != _BANDIT and is_several(env_kwargs.get("scenario")):
         env_kwargs["scenario"] = _listed_scenarios(env_id, env_kwargs["scenario"])
-    training = Training(env_id, env_kwargs, seed, steps, progress or Training.progress)
-    data, weights = _training_data(training), spec.train(training)
+    with progress_bar(f"Training {agent}", progress) as report:
+        training = Training(env_id, env_kwargs, seed, steps, report)
+        data, weights = _training_data(training), spec.train(training)
     settings = {key: _plain(key, value) for key, value in env_kwargs.items()}
     made_by = {
         "command": f"{train_command(agent, env_id, settings)} --seed {seed}"

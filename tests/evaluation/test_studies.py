@@ -188,7 +188,8 @@ def test_a_killed_study_leaves_no_worker(tmp_path, how):
     (tmp_path / "stuck.py").write_text(
         "import os, time\ndef act(obs):\n    os.write(2, b'playing\\n')\n    time.sleep(100)\n"
     )
-    code = f"import courier_gym; courier_gym.evaluate({SHIFT!r}, ['stuck.py:act'], episodes=1, jobs=2)"
+    options = "episodes=1, jobs=2, progress=lambda share: None"
+    code = f"import courier_gym; courier_gym.evaluate({SHIFT!r}, ['stuck.py:act'], {options})"
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stderr=subprocess.PIPE) as study:
         assert study.stderr.readline() == b"playing\n"
         study.send_signal(how)

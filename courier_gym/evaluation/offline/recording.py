@@ -3,6 +3,7 @@
 import bisect
 import functools
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -19,13 +20,21 @@ from courier_gym.evaluation.playing import (
 )
 from courier_gym.parameters import check_number
 from courier_gym.policies.training import MOST_SEED
+from courier_gym.progress import progress_bar
 
 MOST_CELLS = 200_000_000
 Chances = tuple[float, ...]  # one for each action; on so few numbers, NumPy is slower than Python
 
 
 def record_decisions(
-    env_id: str, agent: Any, *, episodes: int = 1000, seed: int = 0, epsilon: float = 0.2, **env_kwargs: Any
+    env_id: str,
+    agent: Any,
+    *,
+    episodes: int = 1000,
+    seed: int = 0,
+    epsilon: float = 0.2,
+    progress: Callable[[float], None] | None = None,
+    **env_kwargs: Any,
 ) -> pd.DataFrame:
     """Play an agent on the test split, and log each decision with its probability.
 
@@ -35,6 +44,8 @@ def record_decisions(
         episodes: How many to play.
         seed: Chooses the days, as in `evaluate`.
         epsilon: The chance that a valid action at random replaces the agent's.
+        progress: Called after each episode with the share done, from 0 to 1. By default, a long call shows
+            its progress on standard error.
         **env_kwargs: The env's keywords.
 
     Returns:
@@ -44,7 +55,7 @@ def record_decisions(
     epsilon = check_number("epsilon", epsilon, 0, 1)
     count = check_number("episodes", episodes, 1, MOST_EPISODES, whole=True)
     seeds = episode_seeds(check_number("seed", seed, 0, MOST_SEED, whole=True), count)
-    with shared_generators_restored():
+    with shared_generators_restored(), progress_bar("Recording", progress) as report:
         player = Player(env_id, env_kwargs, agent)
         action_count_of(player.env)
         rows = _decisions(player, seeds[0], epsilon)
@@ -53,7 +64,10 @@ def record_decisions(
                 f"{count:,} episodes would pass the limit of {MOST_CELLS:,} cells: "
                 f"record at most {count * MOST_CELLS // cells:,}."
             )
-        rows += [row for seed in seeds[1:] for row in _decisions(player, seed, epsilon)]
+        for done, seed in enumerate(seeds[1:], 1):
+            report(done / count)
+            rows += _decisions(player, seed, epsilon)
+        report(1)
     facts, observations, infos = zip(*rows, strict=True)
     parts = [pd.DataFrame(facts, columns=["episode", "step", "action", "probability", "reward"])]
     parts.append(pd.DataFrame(np.reshape(observations, (len(rows), -1))).add_prefix("obs_"))
