@@ -4,10 +4,10 @@ The courier starts at restaurant 0, at 0 m, and takes A at 600. A is ready at 61
 Alone, it leaves at 612, arrives at 622, hands A over at 624, which is A's floor, and is free at 626.
 B is from restaurant 1, at 200 m. It is ready at 615, and its door is at 1200 m: its floor is 615 + 14 = 629.
 
-    place   stops                                       delay
-    (1, 2)  pick up B at 616, A at 628, B at 634        4 + 5
-    (1, 1)  pick up B at 616, B at 630, A at 636        12 + 1
-    (2, 2)  A at 624, back to B for 636, B at 650       0 + 21
+    place   stops                                       delay    work
+    (1, 2)  pick up B at 616, A at 628, B at 634        4 + 5    636 - 626
+    (1, 1)  pick up B at 616, B at 630, A at 636        12 + 1   638 - 626
+    (2, 2)  A at 624, back to B for 636, B at 650       0 + 21   652 - 626
 """
 
 import dataclasses
@@ -40,7 +40,7 @@ def start(orders, couriers=(COURIER,), courier=0, travel=None, stacking=True, **
     day = Day(table_of(orders, ORDER), table_of(couriers, SHIFT), np.zeros((QUARTERS, 1)))
     city_map = dataclasses.replace(city_map, travel=travel or Travel())
     city = City("line", city_map, DemandModel.without_history(1), days=(day,), segments=IMPATIENT)
-    game = Game(FLEET, "constant", scenario=city, stacking=stacking, **settings)
+    game = Game(FLEET, "constant", scenario=city, stacking=stacking, target_minutes=60, **settings)
     game.step({"assign": [(courier, 0)]})
     return game
 
@@ -83,6 +83,15 @@ def test_an_order_goes_to_its_cheapest_place():
         "cost": 9,
     }
     assert {name: measures[name] for name in expected} == expected
+
+
+def test_work_counts_in_the_price():
+    # An idle courier at B's restaurant would not delay it, but work from 613 to 631: 18 beats 9 + 10.
+    # From 2 minutes further away, it is 20.
+    for x, first in ((200, 1), (400, 0)):
+        pairs = start([A, B], [COURIER, COURIER | {"x": x}]).obs["pairs"]
+        assert dict(pairs[:, [PairColumn.COURIER, PairColumn.DELAY]].tolist()) == {0: 9, 1: 0}
+        assert pairs[0, PairColumn.COURIER] == first
 
 
 @pytest.mark.parametrize(
