@@ -436,6 +436,8 @@ class Shift:
         turns = {move.destination: turn for turn, move in enumerate(moves) if move.purpose == "deliver"}
         by_turn = sorted(self.served, key=lambda order: (order.pickup, turns.get(order.order, math.inf)))
         self.bundles, self.bag = list(grouped(by_turn, "bundle").values()), {}
+        # Without service times, one restaurant can have two visits in a minute.
+        self.bundles.sort(key=lambda bundle: (bundle[0].pickup, min(order.assigned for order in bundle)))
         self.point, self.handed_over = (shift.x, shift.y), None
         due = shift.on + self.rules.break_after_minutes if self.rules.breaks else math.inf
         self.states = {(max(shift.on, 0), due)}
