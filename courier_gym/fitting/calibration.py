@@ -10,7 +10,7 @@ from courier_gym.arrays import Array
 from courier_gym.fitting.history import FEWEST_TO_MEASURE, Evidence, FittedValue, History
 from courier_gym.fitting.travel import TravelFit
 from courier_gym.parameters import with_settings
-from courier_gym.scenarios.city import City, with_columns
+from courier_gym.scenarios.city import City, DrawnPrep, with_columns
 from courier_gym.scenarios.day import HOURS, Day, no_names
 from courier_gym.sim.records import order_table
 from courier_gym.sim.simulation import play_day
@@ -35,19 +35,14 @@ class Kitchens:
 
     logged: Array  # (orders,) minutes until the food was ready, NaN where the log does not say
     quotes: Array  # (orders,) minutes that agents are told; NaN where they are told the truth
-    draws: Array  # (orders,) with mean 0 and spread 1, from no order's outcome
-    hour_effect: Array  # (orders,) minutes that the hour adds
-    latest: (
-        Array  # (orders,) whole minutes until the pickup, by which the food was ready; infinite if unknown
-    )
+    drawn: DrawnPrep
     measured: bool
     mean: float = 16.0
     spread: float = 8.0
 
     def minutes(self, rows: slice) -> Array:
-        drawn = np.maximum(self.mean + self.hour_effect[rows] + self.spread * self.draws[rows], 1)
-        drawn = np.minimum(drawn, self.latest[rows])
-        return np.rint(np.where(np.isnan(self.logged[rows]), drawn, self.logged[rows]))
+        logged = np.rint(self.logged[rows])
+        return np.where(np.isnan(logged), self.drawn.minutes(self.mean, self.spread, rows), logged)
 
     def cook(self, day: Day, rows: slice) -> Day:
         """The day with its ready times. `rows` are its orders in the log."""
@@ -64,7 +59,7 @@ class Kitchens:
         elif calibrated:
             source = ("estimated", "to match the latest fitted days' delivery times")
         mean, spread = self.mean, self.spread
-        if not self.measured and np.isfinite(self.latest).any():
+        if not self.measured and np.isfinite(self.drawn.latest).any():
             minutes = self.minutes(slice(len(history.fitted)))
             mean, spread = minutes.mean(), minutes.std()
             source = (source[0], f"{source[1]}; never later than the pickup")
@@ -88,12 +83,14 @@ def fit_kitchens(history: History, travel: TravelFit) -> Kitchens:
     if history.has("quoted_prep", enough):  # an empty cell must not give the true time away
         quotes = np.where(np.isnan(quotes), np.nanmedian(quotes[:fitted]), quotes)
     draws = (np.random.default_rng(0).gamma(_SHAPE, size=count) - _SHAPE) / np.sqrt(_SHAPE)
+    draws[np.isfinite(logged)] = np.nan
     latest = _latest_ready(history, enough)
     if len(known := logged[:fitted][np.isfinite(logged[:fitted])]) >= enough:
-        return Kitchens(logged, quotes, draws, np.zeros(count), latest, True, known.mean(), known.std())
-    return Kitchens(
-        logged, quotes, draws, _hour_effects(history, travel)[history.orders["hour"]], latest, False
-    )
+        return Kitchens(
+            logged, quotes, DrawnPrep(draws, np.zeros(count), latest), True, known.mean(), known.std()
+        )
+    hour_effect = _hour_effects(history, travel)[history.orders["hour"]]
+    return Kitchens(logged, quotes, DrawnPrep(draws, hour_effect, latest), False)
 
 
 def _latest_ready(history: History, enough: int) -> Array:
@@ -212,11 +209,15 @@ class Calibrator:
         self.logged = logged_outcomes(history, self.days)
         self.has_times = len(self.logged.minutes) >= FEWEST_TO_MEASURE
 
-    def attempt(self, city: City, kitchens: Kitchens, shifts: Sequence[Array]) -> Trial:
+    def adapts(self, kitchens: Kitchens) -> bool:
+        return self.has_times and not kitchens.measured
+
+    def attempt(
+        self, city: City, kitchens: Kitchens, shifts: Sequence[Array], *, adapt: bool = True
+    ) -> Trial:
         """Play with these shifts, one array for each of `self.days`. Kitchens that were not logged adapt."""
         played = self._play(city, kitchens, shifts)
-        adapts = self.has_times and not kitchens.measured
-        for _ in range(_CORRECTIONS if adapts else 0):
+        for _ in range(_CORRECTIONS if adapt and self.adapts(kitchens) else 0):
             if not _CLOSE_ENOUGH < self._error(played) < np.inf:
                 break
             short = self.logged.mean - played.mean

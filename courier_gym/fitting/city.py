@@ -235,7 +235,8 @@ def _fit_operations(
     """What the simulation needs beyond orders: first what the log's events show, then what a replay must."""
     travel = fit_travel(history)
     city_map = dataclasses.replace(city.map, slowdown_by_hour=travel.slowdown_by_hour)
-    city, declines = with_declines(dataclasses.replace(city, map=city_map, rules=travel.rules), history)
+    rules = dataclasses.replace(travel.rules, pay_per_order=0, pay_per_hour=0)  # no log tells the pay
+    city, declines = with_declines(dataclasses.replace(city, map=city_map, rules=rules), history)
     kitchens = fit_kitchens(history, travel)
 
     calibrator = Calibrator(history)

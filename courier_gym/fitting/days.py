@@ -50,11 +50,15 @@ def logged_days(history: History, forecasts: Array, segments: Array) -> tuple[Da
     )
 
 
+def typical_rows(history: History) -> Array:
+    """The fitted orders that generated ones copy."""
+    first_of_each_zone = np.unique(history.fitted["zone"], return_index=True)[1]
+    return np.union1d(spread_sample(len(history.fitted), _MOST_TYPICAL_ORDERS), first_of_each_zone)
+
+
 def fit_generator(city: City, history: History) -> Demand:
     fitted = history.fitted_days
-    orders = np.concatenate([day.orders for day in city.days[:fitted]])
-    first_of_each_zone = np.unique(history.fitted["zone"], return_index=True)[1]
-    orders = orders[np.union1d(spread_sample(len(orders), _MOST_TYPICAL_ORDERS), first_of_each_zone)]
+    orders = np.concatenate([day.orders for day in city.days[:fitted]])[typical_rows(history)]
     typical = np.zeros(len(orders), TYPICAL_ORDER)
     for field in ("restaurant", "x", "y", "segment", "lateness"):
         typical[field] = orders[field]

@@ -9,10 +9,10 @@ import pandas as pd
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
 from courier_gym.fitting.calibration import Calibrator, Kitchens, Trial
-from courier_gym.fitting.days import rosters_from
+from courier_gym.fitting.days import rosters_from, typical_rows
 from courier_gym.fitting.history import FittedValue, History
 from courier_gym.fitting.travel import TravelFit
-from courier_gym.scenarios.city import City
+from courier_gym.scenarios.city import City, Fleets, with_fleet
 from courier_gym.scenarios.day import CLOSING, DAY_MINUTES, QUARTERS, SHIFT, Day
 
 _SPEED_FACTORS = (1.1, 0.9, 1.2, 0.8, 1.3, 1.4, 0.7, 1.5, 1.6, 1.8, 2.0)  # the least change first
@@ -180,31 +180,47 @@ def _plan_fleet(
     calibrator: Calibrator,
     fleet: int | None,
 ) -> tuple[City, Kitchens, FittedValue]:
-    """Four-hour shifts that follow demand: as many as `fleet` says, or else as fit the log."""
+    """Four-hour shifts that follow demand: as many as `fleet` says, or else as fit the log.
+
+    The search is the same either way, so that a fleet given now and one set later make the same city.
+    """
     rates = city.demand_model.profile.sum(axis=2)
     # Reaching the restaurant takes about as long as the way from it.
     job_minutes = 2000 * history.fitted["distance_km"].mean() / travel.speed
     job_minutes += city.rules.pickup_minutes + city.rules.dropoff_minutes
     usual = max(rates.sum(axis=1).mean() * job_minutes / _USUAL_UTILISATION / _SHIFT_MINUTES, _FEWEST_USUAL)
-    sizes = [fleet] if fleet else sorted({round(usual * size) for size in _SIZES})
+    sizes = sorted({round(usual * size) for size in _SIZES})
     starts = [_shift_starts(weekday, job_minutes, sizes[-1]) for weekday in rates]
     plans = [_new_shifts(on, on + _SHIFT_MINUTES, history, travel) for on in starts]
 
-    def attempt(size: int, kitchens: Kitchens) -> Trial:
-        return calibrator.attempt(
-            city, kitchens, [plans[history.weekday(day)][:size] for day in calibrator.days]
-        )
+    def attempt(size: int, kitchens: Kitchens, *, adapt: bool = True) -> Trial:
+        shifts = [np.resize(plans[history.weekday(day)], size) for day in calibrator.days]
+        return calibrator.attempt(city, kitchens, shifts, adapt=adapt)
 
-    trials = _try_from_largest(attempt, sizes, kitchens, usual)
+    adapts = calibrator.adapts(kitchens)
+    trials = _try_from_largest(attempt, [fleet] if fleet and not adapts else sizes, kitchens, usual)
+    tried = np.array([(size, own.kitchens.mean, own.kitchens.spread) for size, own in sorted(trials.items())])
+    fleets = Fleets(
+        tuple(plans),
+        tried[:, 0],
+        tried[:, 1],
+        tried[:, 2],
+        kitchens.drawn if adapts else None,
+        typical_rows(history),
+    )
+    if fleet and adapts:
+        mean, spread = fleets.kitchens(fleet)
+        trials = {fleet: attempt(fleet, dataclasses.replace(kitchens, mean=mean, spread=spread), adapt=False)}
     fitting = sorted(size for size, trial in trials.items() if trial.fits)
     told_apart = kitchens.measured and calibrator.has_times
     if fitting and not told_apart:
         chosen = min(fitting, key=lambda size: abs(size - max(usual, _HEADROOM * fitting[0])))
     else:
         chosen = min(fitting or trials, key=lambda size: trials[size].miss)
-    rosters = tuple(np.sort(plan[:chosen], order="on", kind="stable") for plan in plans)
-    days = tuple(dataclasses.replace(day, shifts=rosters[day.weekday]) for day in city.days)
-    city = _with_range(dataclasses.replace(city, days=days, rosters=rosters), trials, fitting, chosen)
+    city = with_fleet(dataclasses.replace(city, fleets=None if fleet else fleets), fleets, chosen)
+    if len(fitting) > 1:
+        ends = tuple(sorted({fitting[0], chosen, fitting[-1]}))
+        city = dataclasses.replace(city, fleet_range=ends, fleet_range_prep=(0,) * len(ends))
     return (
         city,
         trials[chosen].kitchens,
@@ -238,14 +254,6 @@ def _try_from_largest(
             break
         kitchens = trial.kitchens
     return trials
-
-
-def _with_range(city: City, trials: dict[int, Trial], fitting: list[int], chosen: int) -> City:
-    if len(fitting) < 2:
-        return city
-    sizes = tuple(sorted({fitting[0], chosen, fitting[-1]}))
-    prep = tuple(round(trials[size].kitchens.mean - trials[chosen].kitchens.mean) for size in sizes)
-    return dataclasses.replace(city, fleet_range=sizes, fleet_range_prep=prep)
 
 
 def _planned_value(chosen: int, fitting: list[int], *, given: bool, told_apart: bool) -> FittedValue:

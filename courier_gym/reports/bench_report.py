@@ -61,9 +61,8 @@ _EARNINGS = {
     "pay": ("pay a day", ",.0f"),
     "on_guarantee": ("on the guarantee", ".0%"),
     "earnings_gini": ("Gini", ".3f"),
-    "utilisation": ("busy", ".0%"),
-    "empty_km": ("empty km", ",.0f"),
 }
+_WORK = {"utilisation": ("busy", ".0%"), "empty_km": ("empty km", ",.0f")}
 _MINUTES_A_FRAME = 30
 _MOST_FRAMES = 30  # where there is no clock
 _SCRIPT = """
@@ -306,8 +305,16 @@ def _service_sections(
             "Avoidable minutes an order; a lost order counts 120. An order belongs to its restaurant's zone.",
             *(part for league in places for part in _groups(league, incumbent)),
         ),
-        section("Courier earnings", _metric_table(headline, _EARNINGS), _earnings(headline, where)),
+        _courier_section(headline, places),
     ]
+
+
+def _courier_section(headline: list[Result], places: list[list[Result]]) -> Html:
+    if all(row.metrics["pay"] for league in (headline, *places) for row in league):
+        earnings = _earnings(headline, title_of(headline[0]))
+        return section("Courier earnings", _metric_table(headline, _EARNINGS | _WORK), earnings)
+    how = "No pay was given. To see earnings, set pay_per_order, pay_per_hour or both."
+    return section("Couriers' work", _metric_table(headline, _WORK), how)
 
 
 def _short(label: str) -> str:

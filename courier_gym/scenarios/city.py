@@ -148,6 +148,70 @@ class FitRecord:
 
 
 @dataclass(frozen=True, eq=False)
+class DrawnPrep:
+    """Preparation times that a log lacks: `mean + hour_effect + spread * draws`, from 1 to `latest`.
+
+    Attributes:
+        draws: (orders,) with mean 0 and spread 1, from no order's outcome. NaN where the log has the time.
+        hour_effect: (orders,) minutes that the hour adds.
+        latest: (orders,) whole minutes until the pickup, or infinity.
+    """
+
+    draws: Array
+    hour_effect: Array
+    latest: Array
+
+    def minutes(self, mean: float, spread: float, rows: slice | Array) -> Array:
+        """Whole minutes from placement until the food is ready, or NaN.
+
+        Args:
+            mean: The kitchens' mean, in minutes.
+            spread: Their standard deviation.
+            rows: Which of the log's orders.
+        """
+        drawn = np.maximum(mean + self.hour_effect[rows] + spread * self.draws[rows], 1)
+        return np.asarray(np.rint(np.minimum(drawn, self.latest[rows])))
+
+
+@dataclass(frozen=True, eq=False)
+class Fleets:
+    """The fleets that a log without shifts may have had, each with the kitchens that then fit the log.
+
+    Attributes:
+        plans: For each weekday, shifts with the most useful first. A fleet of N has the first N.
+        sizes: The numbers of shifts that were tried, ascending.
+        means: For each of them, the kitchens' mean minutes.
+        spreads: And their standard deviation.
+        prep: What those apply to, or None where the kitchens are the same for every fleet.
+        typical_rows: The logged order that each of the demand's `typical_orders` copies.
+    """
+
+    plans: tuple[Array, ...]
+    sizes: Array
+    means: Array
+    spreads: Array
+    prep: DrawnPrep | None
+    typical_rows: Array
+
+    def rosters(self, size: int) -> tuple[Array, ...]:
+        """Each weekday's shifts.
+
+        Args:
+            size: The number of shifts a day.
+        """
+        return tuple(np.sort(np.resize(plan, size), order="on", kind="stable") for plan in self.plans)
+
+    def kitchens(self, size: int) -> tuple[float, float]:
+        """The mean and the spread of preparation times, between those of the nearest fleets tried.
+
+        Args:
+            size: The number of shifts a day.
+        """
+        mean, spread = (float(np.interp(size, self.sizes, own)) for own in (self.means, self.spreads))
+        return mean, spread
+
+
+@dataclass(frozen=True, eq=False)
 class City:
     """A scenario that is played order by order. Pass it as `scenario=`.
 
@@ -170,10 +234,12 @@ class City:
         what_if: Changes to the days that are played.
         one_courier: How `CourierAllocation-v0` scales the city down.
         fleet_range: The fewest, fitted and most shifts a day, where a log cannot tell.
-        fleet_range_prep: The `extra_prep_minutes` with which each of those fits the log.
+        fleet_range_prep: The `extra_prep_minutes` with which each of those fits the log, beyond what
+            `fleets` does.
         group: Cities with the same group are variants of one real day.
         fit: What `fit` found, for a city that it made.
         other_promises: Those for which the what-if `model_promise` exchanges the city's.
+        fleets: Where a log does not tell its fleet, what `fleet=N` makes of the city.
     """
 
     name: str
@@ -194,6 +260,7 @@ class City:
     group: str = ""
     fit: FitRecord | None = None
     other_promises: Promises | None = None
+    fleets: Fleets | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the city, so that `scenario=folder` plays it, on the command line too.
@@ -245,7 +312,26 @@ def changed_city(city: City, settings: dict[str, Any], others: tuple[str, ...] =
             raise CourierGymError(f"{name} needs {switch}=true as well: {city.name!r} has that rule off.")
     if changed.what_if.model_promise != city.what_if.model_promise:
         changed = _with_other_promises(changed)
+    if changed.fleets and changed.what_if.fleet not in (None, city.what_if.fleet):
+        changed = with_fleet(changed, changed.fleets, changed.what_if.fleet or 0)
     return changed
+
+
+def with_fleet(city: City, fleets: Fleets, size: int) -> City:
+    """The city whose log was made by so many shifts a day. `fit --fleet N` and `fleet=N` both come here."""
+    rosters = fleets.rosters(size)
+    days, demand = [replace(day, shifts=rosters[day.weekday]) for day in city.days], city.demand
+    if fleets.prep is not None:
+        orders = np.concatenate([day.orders for day in days])
+        drawn = fleets.prep.minutes(*fleets.kitchens(size), slice(None))
+        orders["ready"] = np.where(np.isnan(drawn), orders["ready"], orders["placed"] + drawn)
+        by_day = np.split(orders, np.cumsum([len(day.orders) for day in days])[:-1])
+        days = [replace(day, orders=own) for day, own in zip(days, by_day, strict=True)]
+        if demand is not None:
+            typical = demand.typical_orders.copy()
+            typical["prep"] = (orders["ready"] - orders["placed"])[fleets.typical_rows]
+            demand = replace(demand, typical_orders=typical)
+    return replace(city, rosters=rosters, days=tuple(days), demand=demand)
 
 
 def with_promises(city: City, promises: Promises) -> City:
@@ -300,7 +386,24 @@ def promises_differ(city: City) -> bool:
 
 def caveats(city: City) -> list[str]:
     """Sentences that belong beside any result on the city, with its settings applied."""
-    return [city.fit.doubt] if city.fit and city.fit.doubt else []
+    found = [city.fit.doubt] if city.fit and city.fit.doubt else []
+    if not (city.fleets and city.fleet_range):
+        return found
+    fewest, most, fleet = min(city.fleet_range), max(city.fleet_range), city.what_if.fleet
+    fits = f"The log fits any fleet of {fewest:,} to {most:,} shifts a day."
+    if fleet is None:
+        found.append(
+            f"{fits} These results assume {len(city.rosters[0]):,}, and no interval covers that doubt. "
+            f"To see how much it matters, try --set fleet={fewest},{most}."
+        )
+    elif city.fleets.prep is not None:
+        found.append(
+            f"{fits} fleet=N says how many there really were, and kitchens change with it to fit the log. "
+            "For more or fewer couriers than that, set fleet_scale."
+        )
+    if fleet is not None and not fewest <= fleet <= most:
+        found.append(f"A fleet of {fleet:,} is outside the range that was found to fit the log.")
+    return found
 
 
 def _unread_by_replay(city: City) -> dict[str, Any]:

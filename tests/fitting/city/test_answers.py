@@ -96,7 +96,7 @@ def test_our_model_promises_only_where_the_user_does_not(late_log):
 
 
 def test_a_city_keeps_the_verdict_of_a_fit_that_failed(late_log, late):
-    assert caveats(late.city) == []
+    assert not any("match" in line for line in caveats(late.city))
     slower = pd.to_timedelta(20 * (late_log["placed_at"] > "2024-03-09"), "min")
     city = courier_gym.fit(late_log.assign(delivered_at=late_log["delivered_at"] + slower)).city
     assert "does not match the log on 2 held-out days: mean delivery time" in caveats(city)[0]
@@ -139,3 +139,26 @@ def test_a_night_shift_counts_once_and_a_busy_night_is_questioned(late):
         False,
     ]
     assert "near UTC-8" in as_written.as_json()["notes"][-1]
+
+
+@pytest.mark.parametrize("replay", [True, False])
+def test_a_fleet_gives_one_answer_however_it_is_named(late_log, late, replay, tmp_path):
+    late.city.save(tmp_path)
+    fewest = late.city.fleet_range[0]
+    ranged = bench(tmp_path, replay=replay, sweep={"fleet_scale": [1, 0.8]}).results
+    row = next(row for row in ranged if row.settings == {"fleet_scale": 1, "fleet": fewest})
+    assert row.metrics == bench(tmp_path, replay=replay, fleet=fewest).results[0].metrics
+    for fleet in (fewest, 15, 40):  # one that was tried, one between two that were, and one beyond them
+        given = courier_gym.fit(late_log, fleet=fleet).city
+        ours = bench(tmp_path, replay=replay, fleet=fleet).results[0]
+        assert ours.metrics == bench(given, replay=replay).results[0].metrics
+    assert "outside the range" in caveats(changed_city(late.city, {"fleet": 40}))[-1]
+
+
+def test_no_pay_is_shown_until_it_is_given(late, tmp_path):
+    for settings in ({}, {"pay_per_order": 7}):
+        evaluation = bench(late.city, **settings)
+        metrics = evaluation.results[0].metrics
+        assert metrics["pay"] == settings.get("pay_per_order", 0) * metrics["orders"]
+        courier_gym.write_report(evaluation, tmp_path / "bench.html")
+        assert ("pay a day" in (tmp_path / "bench.html").read_text()) == bool(settings)

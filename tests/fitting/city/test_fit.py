@@ -96,9 +96,8 @@ def test_wolt_is_simulated_within_a_tenth_and_its_fleet_is_a_range(helsinki):
     assert simulated.on_time == pytest.approx(logged.on_time, abs=0.08)
     assert sources(helsinki)["fleet"] == "assumed"
     assert max(helsinki.city.fleet_range) > 1.5 * min(helsinki.city.fleet_range)
-    assert (
-        helsinki.city.fleet_range_prep[0] < helsinki.city.fleet_range_prep[-1]
-    )  # fewer, with faster kitchens
+    few, many = (helsinki.city.fleets.kitchens(size)[0] for size in helsinki.city.fleet_range[::2])
+    assert few < many  # fewer couriers, with faster kitchens
 
 
 def test_each_rappi_order_is_replayed_and_ends(data):
