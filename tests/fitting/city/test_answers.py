@@ -1,6 +1,8 @@
 """A fitted city's answers are about the user's own promise, kitchens, shifts and customers."""
 
 import dataclasses
+import html
+import json
 from pathlib import Path
 
 import gymnasium as gym
@@ -95,11 +97,16 @@ def test_our_model_promises_only_where_the_user_does_not(late_log):
         on_time(city, model_promise=True)
 
 
-def test_a_city_keeps_the_verdict_of_a_fit_that_failed(late_log, late):
+def test_bench_says_whose_promise_counts_and_that_the_fit_failed(late_log, late, tmp_path):
     assert not any("match" in line for line in caveats(late.city))
     slower = pd.to_timedelta(20 * (late_log["placed_at"] > "2024-03-09"), "min")
     city = courier_gym.fit(late_log.assign(delivered_at=late_log["delivered_at"] + slower)).city
-    assert "does not match the log on 2 held-out days: mean delivery time" in caveats(city)[0]
+    evaluation = bench(city)
+    courier_gym.write_report(evaluation, tmp_path / "bench.html")
+    page = html.unescape((tmp_path / "bench.html").read_text())
+    for text in (str(evaluation), json.dumps(evaluation.to_dict()), page):
+        assert "does not match the log on 2 held-out days: mean delivery time" in text
+        assert "the log's own promise (as logged, 0.0%" in text
 
 
 def test_food_is_ready_by_its_pickup():
