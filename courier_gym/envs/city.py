@@ -14,7 +14,7 @@ from courier_gym.scenarios.loading import load_city
 from courier_gym.scenarios.sampling import DaySampler
 from courier_gym.sim import records
 from courier_gym.sim.cost import cost_parts
-from courier_gym.sim.futures import read_snapshot, resume
+from courier_gym.sim.futures import Tables, read_snapshot, resume
 from courier_gym.sim.simulation import MOST_CANDIDATES, Simulation
 from courier_gym.sim.snapshots import Snapshot, take_snapshot
 
@@ -80,12 +80,17 @@ class CityCore(EnvCore):
                 self._start_day(index)
             return
         each = self.snapshots_of(indices, snapshot)
-        read = {id(one): one for one in each}  # all are checked before any day is touched
-        read = {name: read_snapshot(one, self.cities) for name, one in read.items()}
+        distinct = {id(one): one for one in each}  # all are checked before any day is touched
+        read = {name: read_snapshot(one, self.simulation) for name, one in distinct.items()}
+        for name, one in distinct.items():
+            self.check_snapshot(one, read[name][0])
         for index, one in zip(indices, each, strict=True):
             tables, city = read[id(one)]
             self.keys[index] += 1
             resume(self.simulation, index, tables, self.samplers[city], int(self.keys[index]), city)
+
+    def check_snapshot(self, snapshot: Snapshot, tables: Tables) -> None:
+        """Refuse a snapshot that this view cannot play, though its tables are sound."""
 
     def snapshots_of(self, indices: list[int], snapshot: Any) -> list[Any]:
         if not isinstance(snapshot, list | tuple):

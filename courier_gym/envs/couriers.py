@@ -23,8 +23,9 @@ from courier_gym.envs.single import BaseEnv
 from courier_gym.errors import CourierGymError
 from courier_gym.jit import fixed_kernel, inlined
 from courier_gym.sim.columns import DayColumn
-from courier_gym.sim.futures import read_snapshot
+from courier_gym.sim.futures import Tables
 from courier_gym.sim.minute import assign_earliest_pickup, is_over, move, tick
+from courier_gym.sim.snapshots import Snapshot
 from courier_gym.sim.state import IDLE, NONE, World, world_at
 
 # The parts of `state()` after the city's features: each name and its scale, as in an observation.
@@ -54,13 +55,13 @@ class CouriersCore(CityCore):
         self.state_size = CITY_COUNT + self.map.zone_count * len(STATE_OF_ZONE) + size * len(STATE_OF_COURIER)
         self._middle = np.median(self.map.restaurants, axis=0)
 
+    def check_snapshot(self, snapshot: Snapshot, tables: Tables) -> None:
+        if (shifts := tables.day[DayColumn.SHIFTS] + len(tables.shifts)) > self.roster_size:
+            raise CourierGymError(
+                f"the snapshot has {shifts:.0f} shifts, and this env {self.roster_size} agents."
+            )
+
     def restart_one(self, snapshot: Any = None) -> tuple[Any, dict[str, Any]]:
-        if snapshot is not None:
-            tables, _ = read_snapshot(snapshot, self.cities)
-            if (shifts := tables.day[DayColumn.SHIFTS] + len(tables.shifts)) > self.roster_size:
-                raise CourierGymError(
-                    f"the snapshot has {shifts:.0f} shifts, and this env {self.roster_size} agents."
-                )
         self.start_days([0], snapshot)
         self.out.turns[0] = 0, NONE, 0.0
         observations, *_, info = self._advance(np.zeros(self.roster_size, np.int64), restart=True)

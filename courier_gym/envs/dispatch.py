@@ -21,6 +21,7 @@ from courier_gym.envs.choices import (
 from courier_gym.jit import fixed_kernel, subkernel
 from courier_gym.scenarios.travel import trip_metres
 from courier_gym.sim.candidates import candidate_offer, find_candidates
+from courier_gym.sim.futures import Tables, check_extra
 from courier_gym.sim.minute import assign, is_over, tick
 from courier_gym.sim.routes import CHEAPEST, request_of, spot
 from courier_gym.sim.snapshots import Snapshot
@@ -59,6 +60,9 @@ class DispatchCore(ChoiceCore):
 
     def snapshot(self, index: int) -> Snapshot:
         return super().snapshot(index) | {"asked_order": np.array([self.out.turns["subject"][index]], float)}
+
+    def check_snapshot(self, snapshot: Snapshot, tables: Tables) -> None:
+        check_extra(snapshot, "asked_order", 1)
 
     def set_turn(self, index: int, snapshot: Snapshot) -> None:
         if "asked_order" in snapshot:

@@ -24,6 +24,7 @@ from courier_gym.jit import fixed_kernel, subkernel
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.travel import trip_metres
 from courier_gym.sim.candidates import KEYS, ROW_MASK, least_keys, rank_key
+from courier_gym.sim.futures import Tables, check_extra
 from courier_gym.sim.minute import assign_earliest_pickup, is_over, move, tick, way_to_hub
 from courier_gym.sim.routes import spot
 from courier_gym.sim.snapshots import Snapshot
@@ -60,6 +61,9 @@ class RepositionCore(ChoiceCore):
         return super().snapshot(index) | {
             "asked_at": self._asked_at[index, self._on_duty(index)].astype(float)
         }
+
+    def check_snapshot(self, snapshot: Snapshot, tables: Tables) -> None:
+        check_extra(snapshot, "asked_at", len(tables.couriers))
 
     def set_turn(self, index: int, snapshot: Snapshot) -> None:
         if missing := self.simulation.worlds.known.couriers.shape[1] - self._asked_at.shape[1]:

@@ -170,6 +170,7 @@ class DayColumn(_Columns):
     WEEKDAY = auto()  # Monday is 0
     ORDERS = auto()  # placed
     SHIFTS = auto()  # begun
+    CITY = auto()  # a checksum of its name and parameters, which tells the cities of a list apart
 
 
 FLEET_COLUMNS: dict[str, type[IntEnum]] = {

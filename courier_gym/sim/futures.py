@@ -14,6 +14,7 @@ from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import DAY_MINUTES, HOURS, MOST_ROWS, ORDER, QUARTERS, SHIFT, check_rows
 from courier_gym.scenarios.sampling import DaySampler, DaySoFar
 from courier_gym.scenarios.travel import locate, trip_metres
+from courier_gym.scenarios.validation import FARTHEST_METRES
 from courier_gym.sim import state
 from courier_gym.sim.columns import FLEET_COLUMNS
 from courier_gym.sim.columns import ActivityColumn as Activity
@@ -57,21 +58,34 @@ class Tables(NamedTuple):
     counts: Array
 
 
-def read_snapshot(snapshot: Any, cities: list[City]) -> tuple[Tables, int]:
-    """The tables, and which of `cities` they are from. Kernels trust them, so every index is checked."""
+def read_snapshot(snapshot: Any, simulation: Simulation) -> tuple[Tables, int]:
+    """The tables, and which of its cities they are from. Kernels trust them, so every index is checked."""
     if not isinstance(snapshot, Mapping):
         raise CourierGymError(
             f"a snapshot is the dict that snapshot() gives, not a {type(snapshot).__name__}."
         )
     tables = Tables(*(_table(snapshot, name) for name in Tables._fields))
-    hubs = tables.zones[:, [Zone.X, Zone.Y]]
-    for row, city in enumerate(cities):
-        if np.array_equal(city.map.restaurants[city.map.hubs], hubs):
-            _check_ranges(tables, city)
-            _check_routes(tables)
-            return tables, row
-    names = ", ".join(repr(city.name) for city in cities[:3])
-    raise CourierGymError(f"the snapshot is of another city than {names}: its hubs differ.")
+    hubs, cities = tables.zones[:, [Zone.X, Zone.Y]], simulation.cities
+    same = np.flatnonzero(simulation.worlds.known.rules["checksum"] == tables.day[Today.CITY]).tolist()
+    rows = [
+        row
+        for row in same or range(len(cities))
+        if np.array_equal(cities[row].map.restaurants[cities[row].map.hubs], hubs)
+    ]
+    if not rows:
+        raise CourierGymError(f"the snapshot is of another city than {cities[0].name!r}: its hubs differ.")
+    _require(same or len(rows) == 1, "it is of none of this env's scenarios, and several have its map")
+    _check_ranges(tables, cities[rows[0]])
+    _check_routes(tables)
+    return tables, rows[0]
+
+
+def check_extra(snapshot: Mapping[str, Any], name: str, length: int) -> None:
+    """Check the row of numbers that a view adds to its snapshots, where there is one."""
+    _require(
+        name not in snapshot or len(_table(snapshot, name)) == length,
+        f"its {name!r} must be {length} numbers",
+    )
 
 
 def resume(
@@ -225,7 +239,7 @@ def _table(snapshot: Mapping[str, Any], name: str) -> Array:
     except (TypeError, ValueError) as error:
         raise CourierGymError(f"the snapshot's {name!r} is not a table of numbers.") from error
     width = len(FLEET_COLUMNS[name]) if name in FLEET_COLUMNS else HOURS if name == "rain" else None
-    axes = 1 if name in ("clock", "day", "top_speeds", "rain") else 2
+    axes = 2 if name in ("couriers", "activities", "routes", "placed", "shifts", "zones", "counts") else 1
     if table.ndim != axes or width not in (None, table.shape[-1]):
         raise CourierGymError(f"the snapshot's {name!r} cannot have the shape {table.shape}.")
     if not np.abs(table).max(initial=0) <= _LARGEST:
@@ -249,6 +263,7 @@ def _check_ranges(tables: Tables, city: City) -> None:
         (0, tables.day[Today.ORDERS] - 1),
         tables.day[Today.SHIFTS] - 1,
     )
+    place = -FARTHEST_METRES, FARTHEST_METRES
     ranges: dict[str, dict[Any, tuple[float, float]]] = {
         "clock": {Clock.MINUTE: (0, 1e6)},
         "day": {
@@ -259,7 +274,9 @@ def _check_ranges(tables: Tables, city: City) -> None:
         "couriers": {Courier.ID: (0, courier), Courier.SPEED: speed, Courier.CAPACITY: (1, 1e6)},
         "activities": {
             Activity.STAGE: (0, state.RESTING),
+            Activity.SINCE: (0, minute + 60),
             Activity.DUE: (0, 1e6),
+            **dict.fromkeys((Activity.X, Activity.Y, Activity.FROM_X, Activity.FROM_Y), place),
             Activity.ZONE: (0, zones - 1),
             Activity.VEHICLE: (0, vehicles - 1),
             Activity.PACE: pace,
@@ -273,6 +290,7 @@ def _check_ranges(tables: Tables, city: City) -> None:
             Placed.SEGMENT: (0, len(city.segments.weights) - 1),
             Placed.PLACED: (0, min(minute, DAY_MINUTES - 1)),
             Placed.PACE: pace,
+            **dict.fromkeys((Placed.X, Placed.Y), place),
         },
         "shifts": {Shift.SPEED: speed, Shift.CAPACITY: (1, 1e6), Shift.VEHICLE: (0, vehicles - 1)},
     }

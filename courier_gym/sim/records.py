@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from courier_gym.arrays import Array
+from courier_gym.scenarios.day import CLOSING
 from courier_gym.sim.cost import day_cost
 from courier_gym.sim.simulation import Simulation
 from courier_gym.sim.state import COLLECTED, DELIVERED, DELIVERING, FETCHING, NEVER, NONE, OUTCOMES
@@ -50,8 +51,8 @@ def order_table(simulation: Simulation, index: int = 0) -> Table:
 def courier_table(simulation: Simulation, index: int = 0) -> Table:
     known, rules = simulation.world(index).known, simulation.city(index).rules
     couriers = known.couriers[: known.clock["started"]]
-    since = np.maximum(couriers["on"], known.clock["began"] or -NEVER)
-    shift_minutes = np.maximum(np.minimum(couriers["off"], known.clock["minute"]) - since, 0)
+    since = np.maximum(couriers["on"].astype(np.int64), known.clock["began"] or -NEVER)
+    shift_minutes = np.maximum(np.minimum(couriers["off"], min(known.clock["minute"], CLOSING)) - since, 0)
     earned, guaranteed = couriers["deliveries"] * rules.pay_per_order, shift_minutes / 60 * rules.pay_per_hour
     return {
         "courier": np.arange(len(couriers)),

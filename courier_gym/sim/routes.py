@@ -289,6 +289,7 @@ def cheapest_insertion(
     stops, stacking, own_stop = known.stops, known.rules.stacking, known.stops[2 * request.order]
     at, previous, following = route_start(known, courier), NONE, courier.route
     bound = bound if stacking else NEVER
+    visit_last = NEVER  # the last minute for collecting all the orders of the visit at `at`
     least_work = max(_least_work(request), request.work_weight * (request.earliest - courier.free_at))
     for passed in range(_wide(courier.stop_count)):
         stop = stops[following]
@@ -308,7 +309,11 @@ def cheapest_insertion(
             metres, drive = leg_to(known, courier, at, own_stop, request.pace)
             loaded = _follow(known, at, 2 * request.order, drive)
             puts_off_break = at.load > 0 and loaded.time >= at.break_due and not _is_same_visit(at, own_stop)
-            if _is_allowed(request, metres, loaded.time, courier.off) and not puts_off_break:
+            pickup = loaded.time
+            if stop.restaurant == own_stop.restaurant:
+                pickup = max(pickup, stops[visit_end(known, following)].time)
+            spoils_visit = stacking and _is_same_visit(at, own_stop) and pickup > max(visit_last, at.time)
+            if _is_allowed(request, metres, pickup, courier.off) and not (puts_off_break or spoils_visit):
                 price, delay, finish, carried = _best_dropoff(
                     known, request, courier, loaded, following, bound, wanted[1] - passed
                 )
@@ -318,6 +323,9 @@ def cheapest_insertion(
                         price, delay, metres, finish, drive, loaded.time, passed, passed + carried, closes
                     )
                     bound = min(bound, price)
+        if stop.restaurant == own_stop.restaurant:
+            last = last_pickup(known.orders[following // 2])
+            visit_last = min(visit_last, last) if _is_same_visit(at, stop) else last
         at = _progress_at(stop, stop.restaurant, stop.time, stop.leave, stop.load, stop.break_due)
         previous, following = following, stop.next
     return best

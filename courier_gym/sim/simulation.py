@@ -1,6 +1,7 @@
 """The arrays of one or more days in play, and the start of a day."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from courier_gym.arrays import Array, Record
 from courier_gym.draws import factor, uniform
 from courier_gym.errors import CourierGymError
 from courier_gym.jit import fixed_kernel, handle, inlined
+from courier_gym.parameters import parameters_of
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import CLOSING, ORDER, QUARTERS, SHIFT, Day, by_start_of_shift
 from courier_gym.scenarios.travel import Distances
@@ -217,6 +219,7 @@ def _packed_rules(cities: Sequence[City]) -> Array:
             "broken_promise_cost": costs.broken_promise_cost,
             "lost_order_cost": costs.lost_order_cost,
             "empty_metre_cost": costs.empty_km_cost / 1000,
+            "checksum": zlib.crc32(repr((city.name, parameters_of(city))).encode()) % NEVER,
             "zone_count": city.map.zone_count,
             "first_restaurant": restaurants,
             "first_trip": trips,

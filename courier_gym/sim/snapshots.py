@@ -109,6 +109,7 @@ def _fill(worlds: World, day: int, found: Array, tables: tuple[Array, ...]) -> t
         clock.placed,
         clock.started,
     )
+    today[Today.CITY] = known.rules.checksum
     for vehicle in range(len(speeds)):
         speeds[vehicle] = clock.top_speeds[vehicle]
     for hour in range(len(rain)):

@@ -51,6 +51,7 @@ RULES = np.dtype(
         ("broken_promise_cost", f8),
         ("lost_order_cost", f8),
         ("empty_metre_cost", f8),
+        ("checksum", i8),
         ("zone_count", i8),
         ("first_restaurant", i8),  # where the city's rows begin, in arrays that hold several cities
         ("first_trip", i8),

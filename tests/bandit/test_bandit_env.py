@@ -62,6 +62,7 @@ def test_cells():
     assert one_pass(env)[0][:3] == [(0, 0), (3, 2), (1, 4)]  # (1.1, 1.3), (7.1, 4.9) and (3.0, 8.9)
 
 
+@pytest.mark.torch
 def test_single_vector_and_sb3_play_alike():
     single = gym.make(ENV)
     (seen, rewards), (later, _) = one_pass(single, 6, action=1), one_pass(single)

@@ -128,6 +128,7 @@ class Slow:
             delay = max(delay, time - waiting["READY"]) if stacking else delay
             changes = [after[0] - before[0] for stop, before, after in kept if not stop.is_pickup]
             delay += sum(max(change, 0) for change in changes) if stacking else sum(changes)
+            joined = itertools.takewhile(lambda stop: same_visit(stop, pickup), route[:first][::-1])
             is_valid = (
                 time <= min(courier["OFF"], waiting["LAST_PICKUP"])
                 and metres <= self.rules.max_pickup_metres
@@ -138,6 +139,10 @@ class Slow:
                     after[0] <= max(before[0], min(courier["OFF"], stop.order["READY"] + 90, 26 * 60))
                     for stop, before, after in kept[first:]
                     if stop.is_pickup
+                )
+                and not (
+                    stacking
+                    and any(time > max(old[first - 1][0], stop.order["READY"] + 90) for stop in joined)
                 )
             )
             end = dropoff[0] if second == len(route) else new[-1][0]

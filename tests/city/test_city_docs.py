@@ -51,7 +51,7 @@ def test_every_argument_and_agent_of_a_view_is_listed(view):
     env, page = Game(view).env, f"envs/{PAGES[view]}"
     own = {name: shown(value) for name, value in env.parameters().items() if name in env.core.own_arguments}
     listed = second_cells(section(page, "Arguments"))
-    assert listed.keys() == {*env.core.own_arguments, "render_mode"}
+    assert listed.keys() == {*env.core.own_arguments, "render_mode", *["max_cycles"] * (view == COURIERS)}
     assert own.items() <= listed.items()
     assert not missing(
         [spec.name for spec in registered_agents() if view in spec.env_ids], section(page, "Agents")

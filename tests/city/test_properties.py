@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from city_views import COURIERS, DISPATCH, FLEET, PLAIN, REPOSITION, VIEWS, Game
-from towns import EVERYTHING_ON, awkward_town
+from towns import EVERYTHING_ON, awkward_town, write_town
 
 from courier_gym import CourierColumn, ZoneColumn
 from courier_gym.sim import records
@@ -91,6 +91,16 @@ def test_the_drive_to_a_job_that_is_cancelled_as_the_shift_ends_costs_nothing():
     harsh |= {"break_after_minutes": 10, "decline_share": 0.5}
     env = Game(FLEET, "random", 133, **awkward_town(133), **EVERYTHING_ON | harsh).finish().env
     assert env.cost_parts()["empty_km"] == pytest.approx(env.couriers_table()["empty_km"].sum())
+
+
+def test_a_shift_is_paid_until_closing_at_most(tmp_path):
+    couriers, orders = (
+        [("c1", 0, 0, 1430, 1700), ("c2", 0, 0, 1400, 1500)],
+        [("o1", 0, 20_000, 1405, "r1", 1410)],
+    )
+    game = Game(DISPATCH, "earliest-pickup", scenario=write_town(tmp_path, orders, couriers)).finish()
+    assert game.minute > 1600
+    assert game.env.couriers_table()["shift_minutes"].tolist() == [100, 26 * 60 - 1430]
 
 
 @each_view

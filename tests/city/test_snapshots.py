@@ -63,14 +63,10 @@ def test_hidden_state_changes_nothing_that_is_seen(view):
         plain, scrambled = (mid_day(view, seed, town, **settings) for _ in range(2))
         for game in (plain, scrambled) if view == REPOSITION else ():
             game.env.core.out.turns["cursor"] -= 1
-        if view != FLEET and not any_choice(plain):
+        if plain.is_over:
             continue
         scramble_hidden(scrambled.env)
         assert data_equivalence(seen(plain), seen(scrambled), exact=True)
-
-
-def any_choice(game):
-    return not game.is_over
 
 
 def test_hidden_state_changes_no_future():
@@ -176,6 +172,24 @@ def test_each_sub_env_draws_the_future_of_a_single_env(view):
     assert (obs == steps[-1][0]).all()
 
 
+def test_each_sub_env_goes_on_in_its_own_city_where_two_share_a_map():
+    envs = gym.make_vec(DISPATCH, 2, scenario=["dinner-rush", "storm"]).unwrapped
+    envs.reset(seed=0)
+    envs.reset(options={"snapshot": envs.snapshots()[::-1]})
+    assert [envs.core.simulation.city(index).name for index in range(2)] == ["storm", "dinner-rush"]
+    with pytest.raises(CourierGymError, match="several have its map"):
+        envs.reset(options={"snapshot": Game(DISPATCH, scenario="shortage").env.snapshot()})
+
+
+@pytest.mark.parametrize(("view", "name"), [(DISPATCH, "asked_order"), (REPOSITION, "asked_at")])
+def test_a_views_own_part_is_checked_before_the_day_is_touched(view, name):
+    env = Game(view, scenario="tiny").until(750).env
+    before = env.snapshot()
+    with pytest.raises(CourierGymError, match=name):
+        env.reset(options={"snapshot": before | {name: np.zeros(99)}})
+    assert data_equivalence(env.snapshot(), before, exact=True)
+
+
 def spoil(table, column, value):
     def change(snapshot):
         np.atleast_2d(snapshot[table])[0, column] = value
@@ -192,6 +206,7 @@ SPOILED = {
     "ID in its 'couriers'": spoil("couriers", CourierColumn.ID, 5000),
     "does not fit the order's courier": spoil("routes", StopColumn.COURIER, 190),
     "lacks a stop": lambda snapshot: snapshot.update(routes=snapshot["routes"][:-1]),
+    "SINCE in its 'activities'": spoil("activities", ActivityColumn.SINCE, 3e6),
     "of another city": lambda snapshot: snapshot.update(zones=snapshot["zones"] + 1),
 }
 
