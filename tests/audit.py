@@ -442,7 +442,7 @@ class Shift:
         due = shift.on + self.rules.break_after_minutes if self.rules.breaks else math.inf
         self.states = {(max(shift.on, 0), due)}
         self.busy = self.empty_metres = self.deliveries = self.visits = 0
-        self.shift_minutes = max(min(shift.off, day.record.last_minute) - shift.on, 0)
+        self.shift_minutes = max(min(shift.off, day.record.last_minute, CLOSING) - shift.on, 0)
 
     def require(self, holds, problem):
         require(holds, f"{self.name} {problem}")

@@ -54,6 +54,8 @@ class DaySampler:
 
     def __init__(self, city: City, split: str) -> None:
         self.city, what_if = city, city.what_if
+        if city.fit and what_if.fleet:  # a shift that runs past midnight is a row of two days
+            what_if = dataclasses.replace(what_if, fleet=round(what_if.fleet * city.fit.rows_per_shift))
         self._days: list[Day] = []
         self._demand = city.demand or Demand(city.demand_model.profile, np.zeros(0, TYPICAL_ORDER))
         self._examples = _by_zone(city, self._demand.typical_orders, what_if.extra_prep_minutes)
