@@ -17,8 +17,7 @@ from courier_gym.envs.catalog import make_env
 from courier_gym.errors import CourierGymError
 from courier_gym.evaluation.own_envs import OwnEnv, Scorekeeper, layers, load_wrapper, wrapped
 from courier_gym.policies.guard import Guard
-from courier_gym.policies.loading import describe, env_id_of, is_built_in, make_agent, name_of
-from courier_gym.policies.registry import is_city
+from courier_gym.policies.loading import FunctionAgent, describe, is_built_in, make_agent, name_of
 from courier_gym.scenarios.day import HOURS
 
 MOST_EPISODES = 1_000_000
@@ -93,7 +92,6 @@ class Player:
         self.is_wrapped = self._has_own_layers or bool(wrappers)
         self.agent_env: Any = wrapped(spare if self._has_own_layers else spare.unwrapped, self._wrappers)
         self.keeper: Any = None
-        self._is_city = is_city(env_id_of(spare))
         spec: Any = self.agent_env.unwrapped.spec
         spec.kwargs.update(env_kwargs, split="train")  # in messages, a folder goes by its path
         self._is_outside_code = not is_built_in(source) or isinstance(env_id, OwnEnv) or self.is_wrapped
@@ -182,9 +180,10 @@ class Player:
         own_seed = agent_seed(seed, self._copy)
         if self._is_outside_code:
             seed_shared_generators(own_seed)
-            self.agent_env.action_space.seed(own_seed)
-            if self._is_city:  # for an agent that looks ahead, and resets it without a seed
-                self.agent_env.unwrapped.np_random = np.random.default_rng(own_seed)
+            if self.is_wrapped or not isinstance(self._unguarded, FunctionAgent):  # which has no spare env
+                space = self.agent_env.action_space
+                space.seed(own_seed)
+                self.agent_env.unwrapped.np_random = space.np_random  # for a reset without a seed
             if not hasattr(self._unguarded, "reset"):
                 seed_own_generators(self._unguarded, own_seed)
         if hasattr(self.agent, "reset"):
