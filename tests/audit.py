@@ -436,13 +436,11 @@ class Shift:
         turns = {move.destination: turn for turn, move in enumerate(moves) if move.purpose == "deliver"}
         by_turn = sorted(self.served, key=lambda order: (order.pickup, turns.get(order.order, math.inf)))
         self.bundles, self.bag = list(grouped(by_turn, "bundle").values()), {}
-        # Without service times, one restaurant can have two visits in a minute.
-        self.bundles.sort(key=lambda bundle: (bundle[0].pickup, min(order.assigned for order in bundle)))
         self.point, self.handed_over = (shift.x, shift.y), None
         due = shift.on + self.rules.break_after_minutes if self.rules.breaks else math.inf
         self.states = {(max(shift.on, 0), due)}
         self.busy = self.empty_metres = self.deliveries = self.visits = 0
-        self.shift_minutes = max(min(shift.off, day.record.last_minute, CLOSING) - shift.on, 0)
+        self.shift_minutes = max(min(shift.off, CLOSING) - shift.on, 0)
 
     def require(self, holds, problem):
         require(holds, f"{self.name} {problem}")
@@ -474,6 +472,8 @@ class Shift:
             self.require(is_in_shift, f"takes order {order.order} outside its shift")
             held = sum(other.assigned <= order.assigned < other.dropoff for other in self.served)
             self.require(held <= 2 * self.shift.capacity, "holds over twice its capacity")
+        if self.rules.stacking and self.day.is_certain:
+            self.require(not self.gone, "lets an order that it has taken pass its last minute")
 
     def set_out(self, move):
         """It leaves when it is free, rested and has something to do: no sooner, and no later."""
@@ -560,12 +560,14 @@ class Shift:
         """What it collects after this trip: nothing, if the trip is in vain."""
         if following and (following.purpose, following.destination) == ("fetch", move.destination):
             return []
-        for bundle in self.bundles:
-            is_due = following is None or bundle[0].pickup <= following.departed
-            if bundle[0].restaurant == move.destination and is_due:
-                self.bundles.remove(bundle)
-                return bundle
-        return []
+        until = following.departed if following else math.inf
+        due = [
+            own for own in self.bundles if own[0].restaurant == move.destination and own[0].pickup <= until
+        ]
+        # Without service times, a restaurant can have two visits in a minute. It set out for the first.
+        bundle = min(due, key=lambda own: all(order.assigned > move.departed for order in own), default=[])
+        self.bundles = [own for own in self.bundles if own is not bundle]
+        return bundle
 
     def collect(self, bundle, served, waited_until):
         pickup, names = bundle[0].pickup, [order.order for order in bundle]

@@ -62,7 +62,7 @@ def test_awkward_days_keep_the_rules(view, agent, stacking):
 @pytest.mark.parametrize("is_certain", [False, True])
 def test_orders_inserted_anywhere_keep_the_rules(is_certain):
     long_rides = 0
-    for seed in (*range(11), 97):  # the last visits one restaurant twice in a minute
+    for seed in (*range(10), 97, 273):  # these two have had two visits to a restaurant in one minute
         town = awkward_town(seed, streets=seed % 2 == 1) | {"breaks": True} if is_certain else town_of(seed)
         long_rides += played(FLEET, ANYWHERE, seed, **town, stacking=True).measures["long_rides"] > 0
     assert long_rides > 6

@@ -142,6 +142,22 @@ def test_no_pickup_is_pushed_past_the_shifts_end():
         assert times(env, "outcome") == ["delivered", "delivered", outcome]
 
 
+@pytest.mark.parametrize(("ready", "pickups"), [(700, [700, 700]), (701, [610, 701])])
+def test_an_order_joins_no_visit_that_it_would_hold_past_another_orders_last_minute(ready, pickups):
+    game = start([A, A | {"placed": 601, "ready": ready}])
+    env = finished(game, {"insert": [(0, 1, 1, 2), (0, 1, 2, 2)]})
+    assert (times(env, "pickup"), env.metrics()["invalid_actions"]) == (pickups, 1)
+
+
+def test_without_stacking_it_may_and_the_other_is_lost():
+    game = start([A, A | {"placed": 601, "ready": 701}], stacking=False)
+    day = record_of(finished(game, {"assign": [(0, 1)]}))
+    assert [order.outcome for order in day.orders] == ["lost", "delivered"]
+    day.rules.stacking = True
+    with pytest.raises(AuditError, match="pass its last minute"):
+        audit_day(day)
+
+
 def test_no_new_visit_is_made_with_food_on_board_once_a_break_is_due():
     # Due at 610, the break is taken from 626 to 646. Then 8 minutes' drive, and half a service.
     game = start([A, B | {"placed": 609}], breaks=True, break_after_minutes=10, break_minutes=20)
