@@ -37,7 +37,7 @@ EVERYTHING = Rules(
     pickup_limit=True,
     max_pickup_km=8,
 )
-DOWNTOWN_SHIFTS = 470
+DOWNTOWN_SHIFTS = 422
 RIVER_SHIFTS = 200
 DOWNTOWN_SPEED = 213  # metres a minute: 12.8 km/h
 
@@ -83,7 +83,7 @@ def with_models(city: City, history_days: int) -> City:
     counts = np.array([city.map.count_orders(sampler.sample(key, 0).orders) for key in keys])
     city = dataclasses.replace(city, demand_model=DemandModel(demand_profile(counts)))
     if city.name == "downtown":  # its source gives the promise: 37.8 minutes on average
-        promise = linear_promise(DOWNTOWN_SPEED, city.rules, slack=10.4)
+        promise = linear_promise(DOWNTOWN_SPEED, city.rules, slack=10.9)
         # Its source's speed is the day's average, traffic included.
         usual = np.average(city.map.slowdown_by_hour.repeat(4), weights=counts.sum(axis=(0, 2)))
         city_map = dataclasses.replace(city.map, slowdown_by_hour=city.map.slowdown_by_hour / usual)
@@ -127,12 +127,12 @@ def blueprint(
 def blueprints(shapes: Shapes) -> dict[str, Blueprint]:
     usual = blueprint(shapes, 1000, shapes.usual_load, restaurants=160, zones=24, radius=2000)
     stormy = dataclasses.replace(EVERYTHING, travel_noise=0.2, decline_share=0.06)
-    # With these service times, 3 minutes and the trip, rounded up, pass between a pickup and its drop-off.
+    # With these service times, 2 minutes and the trip, rounded up, pass between a pickup and its drop-off.
     dense = dataclasses.replace(
         EVERYTHING,
         stacking=True,
         pickup_minutes=2,
-        dropoff_minutes=3,
+        dropoff_minutes=2,
         target_minutes=38,
         decline_share=0.12,
         late_share=0.1,
@@ -155,6 +155,7 @@ def blueprints(shapes: Shapes) -> dict[str, Blueprint]:
             radius=500,
             cluster_size=60,
             cluster_metres=130,  # two restaurants of a cluster are a median 220 m apart
+            demand={"day_spread": 0.05, "zone_spread": 0.1, "rain_chance": 0.1},
         ),
         "river": dataclasses.replace(
             usual,

@@ -21,6 +21,7 @@ import numba
 import numba.extending
 import numpy as np
 import platformdirs
+from llvmlite import ir
 from numba.core import caching, cgutils, compiler, serialize
 from numba.core.typing import templates
 
@@ -35,6 +36,8 @@ _OPTIONS: dict[str, Any] = {
 }
 _OPTIONS_OF: dict[Callable[..., Any], dict[str, Any]] = {}  # of every kernel and subkernel
 _SUBKERNELS: list[Any] = []  # Numba's type holds its dispatcher only weakly
+_OWN_DIGEST = hashlib.sha256(Path(__file__).read_bytes()).digest()  # this file writes machine code too
+_CACHE_LINE = 64  # bytes
 _CACHE_FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("courier-gym")).absolute()
 _IN_KERNEL = contextvars.ContextVar("in_kernel", default=False)
 
@@ -142,15 +145,23 @@ def handle(value: Named) -> Named:
 
     Args:
         value: A named tuple of numbers, arrays and such tuples. Python code goes on using it, not the handle.
+            Only a `fixed_kernel` takes a handle.
     """
     return value if numba.config.DISABLE_JIT else cast(Named, _Handle(value))
 
 
-class _Handle:
-    def __init__(self, value: tuple[Any, ...]) -> None:
-        self.value, self.words = value, np.empty(_words(value), np.uint64)
-        self.address = self.words.ctypes.data
-        _store(value, self.address)
+class _Handle(int):
+    """The address of a tuple as Numba lays it out. It keeps the tuple's arrays alive."""
+
+    value: tuple[Any, ...]
+    words: Any
+
+    def __new__(cls, value: tuple[Any, ...]) -> "_Handle":
+        words = np.empty(_words(value), np.uint64)
+        _store(value, words.ctypes.data)
+        address = super().__new__(cls, words.ctypes.data)
+        address.value, address.words = value, words
+        return address
 
     def __reduce__(self) -> tuple[Any, ...]:
         return handle, (self.value,)  # a copy's arrays lie elsewhere
@@ -212,9 +223,7 @@ def _type_handle(value: _Handle, context: Any) -> Any:
 
 @numba.extending.unbox(_Reference)  # type: ignore[untyped-decorator]
 def _unbox_handle(kind: _Reference, value: Any, call: Any) -> Any:
-    address = call.pyapi.object_getattr_string(value, "address")
-    pointer = call.builder.bitcast(call.pyapi.long_as_voidptr(address), call.context.get_value_type(kind))
-    call.pyapi.decref(address)
+    pointer = call.builder.bitcast(call.pyapi.long_as_voidptr(value), call.context.get_value_type(kind))
     return numba.extending.NativeValue(pointer, cgutils.is_null(call.builder, pointer))
 
 
@@ -225,6 +234,29 @@ def _write_at(context: Any, value: Any, address: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.types.none(value, address), write
+
+
+def prefetch(record: Any) -> None:
+    """In a kernel, ask for a record's memory ahead of its use, so that several waits for memory overlap.
+
+    Args:
+        record: A row of a record array. It need not hold anything yet.
+    """
+
+
+@numba.extending.type_callable(prefetch)  # type: ignore[untyped-decorator]
+def _type_prefetch(context: Any) -> Any:
+    return lambda record: numba.types.none
+
+
+@numba.extending.lower_builtin(prefetch, numba.types.Record)  # type: ignore[untyped-decorator]
+def _lower_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    start, last = builder.bitcast(args[0], cgutils.voidptr_t), signature.args[0].size - 1
+    for offset in (*range(0, last, _CACHE_LINE), last):  # to read, into every level, of data
+        builder.call(call, [builder.gep(start, [cgutils.intp_t(offset)]), *map(cgutils.int32_t, (0, 3, 1))])
+    return context.get_dummy_value()
 
 
 def _renamed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -273,7 +305,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
     def _path(self, signature: Any, context: Any) -> Path:
         versions = sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple()
         settings = numba.config.BOUNDSCHECK, numba.config.OPT, numba.config.DEBUGINFO_DEFAULT
-        facts = list(_facts((versions, settings, signature, self._function), set()))
+        facts = list(_facts((versions, _OWN_DIGEST, settings, signature, self._function), set()))
         digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
         return _CACHE_FOLDER / f"{self._function.__name__.strip('<>')}-{digest}.nbc"
 

@@ -19,6 +19,7 @@ from courier_gym.sim.cost import day_cost
 from courier_gym.sim.snapshots import Snapshot
 from courier_gym.sim.state import NONE, Known
 
+FirstRow = tuple[float, bool, int]  # a single env's reward, end and minutes
 RESTART = -1  # in place of an action: run to the first decision
 FLAG = 0.0  # in place of a scale: the value is 0 or 1, and is left as it is
 
@@ -164,6 +165,11 @@ def report(known: Known, out: Outputs, index: int, action: int, began: int) -> N
         out.terminated[index] = turn.subject == NONE
 
 
+@inlined
+def first_row(out: Outputs) -> FirstRow:
+    return out.rewards[0], out.terminated[0], out.minutes[0]
+
+
 class ChoiceCore(CityCore, DiscreteCore):
     """Action 0 does nothing, and each other action picks a candidate."""
 
@@ -185,7 +191,7 @@ class ChoiceCore(CityCore, DiscreteCore):
         self._action, self._only = np.zeros(1, np.int64), np.ones(1, np.bool_)
 
     @abstractmethod
-    def advance(self, actions: Array, chosen: Array) -> None:
+    def advance(self, actions: Array, chosen: Array) -> FirstRow:
         """Call the view's kernel."""
 
     @abstractmethod
@@ -206,10 +212,9 @@ class ChoiceCore(CityCore, DiscreteCore):
 
     def step_one(self, action: int) -> Step:
         self._action[0] = action
-        self.advance(self._action, self._only)
-        observations, masks, _, minutes, rewards, terminated, _, _ = self.out
-        info = {"action_mask": masks[0].copy(), "minutes": minutes.item()}
-        return observations[0].copy(), rewards.item(), terminated.item(), False, info
+        reward, terminated, minutes = self.advance(self._action, self._only)
+        info = {"action_mask": self.out.masks[0].copy(), "minutes": minutes}
+        return self.observations[0].copy(), reward, terminated, False, info
 
 
 class ChoiceEnv(DiscreteEnv, CityRecords):

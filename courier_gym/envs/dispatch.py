@@ -11,8 +11,10 @@ from courier_gym.envs.choices import (
     ChoiceCore,
     ChoiceEnv,
     ChoiceVectorEnv,
+    FirstRow,
     Outputs,
     clear,
+    first_row,
     put,
     put_city,
     report,
@@ -55,8 +57,8 @@ _FIRST_ROW = len(SHARED)
 class DispatchCore(ChoiceCore):
     shared, per_action = SHARED, PER_ACTION
 
-    def advance(self, actions: Array, chosen: Array) -> None:
-        _step(self.simulation.handle, actions, chosen, self.out_handle)
+    def advance(self, actions: Array, chosen: Array) -> FirstRow:
+        return _step(self.simulation.handle, actions, chosen, self.out_handle)
 
     def snapshot(self, index: int) -> Snapshot:
         return super().snapshot(index) | {"asked_order": np.array([self.out.turns["subject"][index]], float)}
@@ -100,7 +102,7 @@ class DispatchVectorEnv(ChoiceVectorEnv):
 
 
 @fixed_kernel
-def _step(worlds: World, actions: Array, chosen: Array, out: Outputs) -> None:
+def _step(worlds: World, actions: Array, chosen: Array, out: Outputs) -> FirstRow:
     for day in range(len(chosen)):
         if chosen[day]:
             world, action, choices, turn = (
@@ -120,6 +122,7 @@ def _step(worlds: World, actions: Array, chosen: Array, out: Outputs) -> None:
             _observe(known, world.indexes, turn.subject, choices, out.observations[day], out.masks[day])
             squash(out.observations[day], out.scales)
             report(known, out, day, action, began)
+    return first_row(out)
 
 
 @subkernel

@@ -13,8 +13,10 @@ from courier_gym.envs.choices import (
     ChoiceCore,
     ChoiceEnv,
     ChoiceVectorEnv,
+    FirstRow,
     Outputs,
     clear,
+    first_row,
     put,
     put_city,
     report,
@@ -54,8 +56,10 @@ class RepositionCore(ChoiceCore):
         self.stay_minutes: int = check_number("stay_minutes", stay_minutes, 1, 1440, whole=True)
         self._asked_at = np.zeros((count, 0), np.int64)  # the minute of the last question about each courier
 
-    def advance(self, actions: Array, chosen: Array) -> None:
-        _step(self.simulation.handle, actions, chosen, self.out_handle, self._asked_at, self.stay_minutes)
+    def advance(self, actions: Array, chosen: Array) -> FirstRow:
+        return _step(
+            self.simulation.handle, actions, chosen, self.out_handle, self._asked_at, self.stay_minutes
+        )
 
     def snapshot(self, index: int) -> Snapshot:
         return super().snapshot(index) | {
@@ -110,7 +114,7 @@ class RepositionVectorEnv(ChoiceVectorEnv):
 @fixed_kernel
 def _step(
     worlds: World, actions: Array, chosen: Array, out: Outputs, asked_at: Array, stay_minutes: int
-) -> None:
+) -> FirstRow:
     for day in range(len(chosen)):
         if chosen[day]:
             world, action, choices, turn = (
@@ -128,6 +132,7 @@ def _step(
             observe_courier(world.known, turn.subject, choices, out.observations[day], out.masks[day])
             squash(out.observations[day], out.scales)
             report(world.known, out, day, action, began)
+    return first_row(out)
 
 
 @subkernel

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from courier_gym.arrays import Array, Record
-from courier_gym.jit import inlined, subkernel
+from courier_gym.jit import inlined, prefetch, subkernel
 from courier_gym.scenarios.travel import OFF_TABLE, Distances, trip_metres
 from courier_gym.sim.routes import (
     CHEAPEST,
@@ -209,6 +209,8 @@ def find_candidates(known: Known, index: Indexes, order: int, found: Array) -> i
     for place in range(len(found)):
         found[place] = index.on_duty[best[place] & ROW_MASK] if place < count else NONE
         idle_row = NONE if place < count and best[place] & ROW_MASK == idle_row else idle_row
+    for number in found[:count]:
+        prefetch(known.couriers[number])
     if idle_row != NONE:
         found[count - 1], best[count - 1] = index.on_duty[idle_row], UNRANKED
     return count

@@ -33,6 +33,7 @@ from courier_gym.sim.minute import (
     set_ready,
     start_shift,
     update_conditions,
+    watch_route,
 )
 from courier_gym.sim.routes import spot
 from courier_gym.sim.simulation import Simulation, draw_limit, draw_ready
@@ -214,6 +215,7 @@ def _restore_courier(world: World, row: Array, activity: Array) -> None:
         truth.end = max(leg_end(known.rules, courier, noise), now + 1)
         if is_delivering:
             world.hidden.orders[courier.route // 2].noise = noise
+    watch_route(world, number)
     replan(world, number, activity[Activity.PLAN_PACE])
 
 

@@ -7,7 +7,7 @@ import math
 
 from courier_gym.arrays import Array, Record
 from courier_gym.draws import factor, uniform
-from courier_gym.jit import inlined, subkernel
+from courier_gym.jit import inlined, prefetch, subkernel
 from courier_gym.scenarios.day import CLOSING, HOURS, QUARTERS
 from courier_gym.scenarios.travel import locate, travel_minutes, trip_metres
 from courier_gym.sim.candidates import add_column, find_candidates, post
@@ -61,6 +61,7 @@ def tick(world: World) -> None:
     known, hidden, index = world.known, world.hidden, world.indexes
     clock = known.clock
     clock.minute += 1
+    _prefetch_order(world, clock.placed)
     if clock.minute % 15 == 0:
         update_conditions(world)
     while clock.placed < hidden.day.orders and hidden.orders[clock.placed].placed <= clock.minute:
@@ -75,6 +76,16 @@ def tick(world: World) -> None:
         age_waiting_orders(world)
     if clock.on_duty:
         _advance_couriers(world)
+
+
+@inlined
+def _prefetch_order(world: World, number: int) -> None:
+    """Between two steps of one sub-env, the others have pushed its records out of the processor's cache."""
+    if 0 <= number < world.hidden.day.orders:
+        prefetch(world.known.stops[2 * number])
+        prefetch(world.known.stops[2 * number + 1])
+        prefetch(world.known.orders[number])
+        prefetch(world.hidden.orders[number])
 
 
 @subkernel
@@ -219,6 +230,10 @@ def _advance_couriers(world: World) -> None:
     for number in index.on_duty[: clock.on_duty]:  # listed first, since a branch for each courier costs more
         due[count] = number
         count += hidden.couriers[number].wake <= clock.minute
+    for number in due[:count]:
+        prefetch(known.couriers[number])
+    for number in due[:count]:
+        _prefetch_order(world, known.couriers[number].route // 2)
     someone_left = False
     for number in due[:count]:
         _progress(world, number)
@@ -239,6 +254,7 @@ def _progress(world: World, number: int) -> None:
     courier, now = known.couriers[number], known.clock.minute
     if truth.change <= now:
         _age_route(world, courier)
+        watch_route(world, number)
         truth.end = NEVER if courier.stage == COLLECTING else truth.end  # its new plan sets the pickup
     while True:
         if truth.end <= now:
@@ -258,15 +274,19 @@ def replan(world: World, number: int, pace: float) -> None:
     plan(known, courier, pace)
     post(known, world.indexes, number)
     truth.end = courier.due if courier.stage == COLLECTING else truth.end
-    truth.change, stop = NEVER, courier.route
+    truth.wake = min(courier.due, truth.end, truth.change)
+
+
+@subkernel
+def watch_route(world: World, number: int) -> None:
+    """Note when one of a courier's uncollected orders will next be ready early, be late, or be lost."""
+    known, change, stop = world.known, NEVER, world.known.couriers[number].route
     while stop != NONE:
         if known.stops[stop].restaurant != NONE:
-            ready, order = known.orders[stop // 2].ready, hidden.orders[stop // 2]
-            truth.change = min(
-                truth.change, order.limit + 1, NEVER if ready == order.ready else min(ready, order.ready)
-            )
+            ready, truth = known.orders[stop // 2].ready, world.hidden.orders[stop // 2]
+            change = min(change, truth.limit + 1, NEVER if ready == truth.ready else min(ready, truth.ready))
         stop = known.stops[stop].next
-    truth.wake = min(courier.due, truth.end, truth.change)
+    world.hidden.couriers[number].change = change
 
 
 @subkernel
@@ -284,6 +304,7 @@ def _end_stage(world: World, number: int) -> None:
         return
     elif courier.stage == COLLECTING:
         _collect(known, courier)
+        watch_route(world, number)
         departure += rules.after_pickup
     else:
         _record_leg(known, number, now - rules.before_dropoff)
@@ -421,6 +442,7 @@ def assign(world: World, number: int, order_number: int, wanted: tuple[int, int]
     order.status, order.courier, order.assigned = ASSIGNED, number, clock.minute
     clock.waiting -= 1
     insert(known, courier, order_number, offer)
+    watch_route(world, number)
     if courier.stage == IDLE:
         world.hidden.couriers[number].end = clock.minute
     _progress(world, number)

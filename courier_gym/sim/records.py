@@ -18,7 +18,10 @@ def order_table(simulation: Simulation, index: int = 0) -> Table:
     """On a day that was resumed, it leaves out the orders that had ended by then."""
     known = simulation.world(index).known
     ids = np.flatnonzero(known.orders["earlier"][: known.clock["placed"]] == 0)
-    orders, pickups, doors = known.orders.take(ids), known.stops.take(2 * ids), known.stops.take(2 * ids + 1)
+    orders, stops = known.orders[: known.clock["placed"]], known.stops[: 2 * known.clock["placed"]]
+    pickups, doors = stops[::2], stops[1::2]
+    if len(ids) < len(orders):
+        orders, pickups, doors = orders.take(ids), pickups.take(ids), doors.take(ids)
     status = orders["status"]
     delivered, ended = status == DELIVERED, status >= DELIVERED
     collected = delivered | (status == COLLECTED)

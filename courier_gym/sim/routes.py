@@ -342,7 +342,8 @@ def _best_dropoff(
     stops, stacking = known.stops, known.rules.stacking
     door, waited = 2 * request.order + 1, at.time - request.earliest
     best, carried, added, least_work = (NEVER, 0, NEVER, 0), 0, 0, _least_work(request)
-    while added + waited + least_work <= bound:
+    least = _price_of_pickup(known, request, courier, at, following, bound) if stacking else -NEVER
+    while max(least, added + waited + least_work) <= bound:
         is_open = following == NONE or not _is_same_visit(at, stops[following])
         if is_open and (wanted < 0 or wanted == carried):
             after = _follow(known, at, door, leg_to(known, courier, at, stops[door], request.pace)[1])
@@ -351,7 +352,7 @@ def _best_dropoff(
                 after, change = _shifted(known, courier, after, rest, rest == following)
                 total, rest = total + change, stops[rest].next
             finish = courier.free_at + after.time - courier.last_dropoff
-            price = total + max(request.work_weight * (finish - courier.free_at), least_work)
+            price = max(total + max(request.work_weight * (finish - courier.free_at), least_work), least)
             if price <= bound and (price < best[0] or (stacking and price == best[0] and finish < best[2])):
                 best, bound = (price, total, finish, carried), min(bound, price) if stacking else bound
         if following == NONE or _rests_before(known, at, following):
@@ -359,6 +360,20 @@ def _best_dropoff(
         at, change = _shifted(known, courier, at, following, carried == 0)
         added, following, carried = added + change, stops[following].next, carried + 1
     return max(best[0], 0), max(best[1], 0), best[2], best[3]
+
+
+@inlined
+def _price_of_pickup(
+    known: Known, request: Request, courier: Record, at: Progress, following: int, bound: int
+) -> int:
+    """The price of fetching the order and never dropping it off. No drop-off counts as cheaper than that."""
+    delay, rest, least_work = at.time - request.earliest, following, _least_work(request)
+    while rest != NONE and delay + least_work <= bound:
+        stop = known.stops[rest]
+        drive = leg_to(known, courier, at, stop, request.pace)[1] if rest == following else stop.drive
+        at = _follow(known, at, rest, drive)
+        delay, rest = delay + max(at.time - stop.time, 0) * (stop.restaurant == NONE), stop.next
+    return int(delay + max(at.time - courier.last_dropoff, least_work))
 
 
 @inlined

@@ -58,7 +58,7 @@ class Slow:
     def timed(self, courier, activity, route, new=None):
         """Each stop's time, load, metres, whether a break follows it, and when one is due."""
         stage, point, due = activity["STAGE"], (activity["X"], activity["Y"]), activity["BREAK_DUE"]
-        load = sum(not stop.is_pickup for stop in route) - sum(stop.is_pickup for stop in route)
+        load = sum(1 - 2 * stop.is_pickup for stop in self.routes[courier["ID"]])
         leave = self.now if stage == 0 else activity["DUE"]
         if activity["COMMITTED"]:
             leave = {2: leave, 3: activity["SINCE"], 4: leave - self.before_door}[stage]
@@ -155,7 +155,19 @@ class Slow:
                 if is_last
                 else max(finish - courier["FREE_AT"], self.rules.dropoff_minutes)
             )
-            rank = (delay + work, int(metres), finish) if stacking else (delay,)
+            price = delay + work
+            if stacking and not is_last:  # no cheaper than the pickup alone
+                alone = self.timed(courier, activity, [*route[:first], pickup, *route[first:]], order)
+                shifts = [
+                    after[0] - before[0]
+                    for stop, before, after in zip(
+                        route[first:], old[first:], alone[first + 1 :], strict=True
+                    )
+                    if not stop.is_pickup
+                ]
+                least = time - waiting["READY"] + sum(max(shift, 0) for shift in shifts)
+                price = max(price, least + max(shifts[-1], self.rules.dropoff_minutes))
+            rank = (price, int(metres), finish) if stacking else (delay,)
             if is_valid and (best is None or rank < best[0]):
                 best = (
                     rank,
