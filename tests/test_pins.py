@@ -1,6 +1,6 @@
 """A stored trajectory pins each id: if this fails, behaviour has changed, and the id's version must rise.
 
-Renew the stored ones with `python tests/test_pins.py`.
+`python tests/test_pins.py` stores the cases that have no trajectory yet.
 """
 
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from city_views import COURIERS, FLEET, Game
 
+import courier_gym
 from courier_gym.envs.catalog import ENVS
 
 PINS = Path(__file__).with_name("pins.npz")
@@ -18,6 +19,7 @@ CASES = {
     **{env_id: (env_id, {"scenario": "tiny"}) for env_id in ENVS if ENVS[env_id].is_city},
     COURIERS: (COURIERS, {"scenario": "tiny"}),
     **{name: ("CourierDispatch-v0", {"scenario": name}) for name in ("dinner-rush", "shortage", "storm")},
+    **{name: ("CourierDispatch-v0", {"scenario": name}) for name in ("downtown", "river")},
 }
 _OBSERVATIONS_KEPT = 12
 # An id may gain tables and measures under new keys. These came after the trajectories were stored.
@@ -63,5 +65,16 @@ def test_the_stored_trajectory_is_played_again(name):
         np.testing.assert_allclose(trajectory(*CASES[name]), pins[name], rtol=1e-5, atol=1e-5)
 
 
+def test_a_random_citys_seed_keeps_its_city():
+    cities = [courier_gym.random_city(seed) for seed in range(4)]
+    shapes = [
+        (len(city.map.restaurants), len(city.rosters[0]), round(city.demand.rates.sum())) for city in cities
+    ]
+    assert shapes == [(198, 115, 1011), (41, 115, 695), (58, 52, 328), (18, 14, 194)]
+
+
 if __name__ == "__main__":
-    np.savez_compressed(PINS, **{name: trajectory(*case).astype(np.float32) for name, case in CASES.items()})
+    with np.load(PINS) as pins:
+        stored = dict(pins)
+    new = {name: trajectory(*case).astype(np.float32) for name, case in CASES.items() if name not in stored}
+    np.savez_compressed(PINS, **stored, **new)

@@ -101,7 +101,6 @@ class RepositionVectorEnv(ChoiceVectorEnv):
     Args:
         num_envs: The number of days that are played side by side.
         max_episode_steps: A limit after which a day is truncated.
-        disable_env_checker: Accepted, as by `gym.make`. No checker is added either way.
         autoreset_mode: When a sub-env whose day has ended starts the next.
         render_mode: "rgb_array" or "ansi".
         disable_env_checker: Taken as `gym.make` takes it. No checker runs either way.

@@ -21,6 +21,7 @@ from courier_gym.scenarios.day import (
     ANY_NUMBER,
     DAY_MINUTES,
     HOURS,
+    MOST_DAYS,
     ORDER,
     QUARTERS,
     SHIFT,
@@ -52,7 +53,6 @@ from courier_gym.tables import (
     words_of,
 )
 
-MOST_DAYS = 3660
 _ARRAY_COLUMNS = {  # of a table that is given as rows of numbers
     "restaurants": ("x", "y"),
     "places": ("x", "y"),

@@ -11,6 +11,7 @@ DAY_MINUTES = 1440  # orders are placed before this minute
 CLOSING = DAY_MINUTES + 120  # an order not collected by now is lost; no day differs, so it tells nothing
 QUARTERS = 96
 HOURS = 24
+MOST_DAYS = 3660  # of a log, or of a city's tables
 MOST_ROWS = 1_000_000  # orders, or shifts, in one day
 ANY_NUMBER = 99  # the capacity of a courier whose bundles have no limit
 

@@ -10,7 +10,14 @@ from courier_gym.arrays import Array
 from courier_gym.draws import factor, uniform
 from courier_gym.errors import CourierGymError
 from courier_gym.jit import kernel
-from courier_gym.scenarios.city import TYPICAL_ORDER, City, Demand, promise_features
+from courier_gym.scenarios.city import (
+    TYPICAL_ORDER,
+    City,
+    Demand,
+    promise_features,
+    promises_differ,
+    with_columns,
+)
 from courier_gym.scenarios.day import (
     HOURS,
     ORDER,
@@ -196,15 +203,9 @@ def _days_of(city: City, split: str) -> tuple[Day, ...]:
 
 def _with_target(days: tuple[Day, ...], city: City) -> tuple[Day, ...]:
     """Where all orders have one promise and no model made it, it is the target, which may be set."""
-    if (
-        city.promise_model is not None
-        or len(np.unique(np.concatenate([day.orders["promise"] for day in city.days]))) > 1
-    ):
+    if city.promise_model is not None or promises_differ(city):
         return days
-    days = tuple(dataclasses.replace(day, orders=day.orders.copy()) for day in days)
-    for day in days:
-        day.orders["promise"] = city.rules.target_minutes
-    return days
+    return tuple(with_columns(day, promise=np.array(city.rules.target_minutes)) for day in days)
 
 
 def _changed_day(day: Day, what_if: WhatIf) -> Day:

@@ -25,8 +25,6 @@ from courier_gym.fitting.log.values import (
     read_timings,
 )
 
-MOST_DAYS = 3_660
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -331,7 +329,7 @@ def _skip_repeats(rows: Rows, table: pd.DataFrame) -> None:
 
 def _in_order(orders: pd.DataFrame) -> pd.DataFrame:
     """By time. Ties go by a hash of the positions, so that the file's order does not matter."""
-    when = (orders["day"] * 1440 + orders["placed"]).to_numpy()
+    when = (orders["day"] * DAY_MINUTES + orders["placed"]).to_numpy()
     where = pd.util.hash_pandas_object(orders[["restaurant", "x", "y"]], index=False).to_numpy()
     order = np.argsort(where)
     order = order[np.argsort(when[order], kind="stable")]
