@@ -24,6 +24,7 @@ from courier_gym.fitting.log.values import (
     read_details,
     read_timings,
 )
+from courier_gym.scenarios.day import DAY_MINUTES, MOST_DAYS
 
 
 @dataclass(frozen=True)
