@@ -34,6 +34,7 @@ WEST, EAST, SOUTH, NORTH, SOONEST, HAS_IDLE = range(BLOCK_LINES)
 KEYS, BEST, BOUNDS = range(SCRATCH_LINES)
 BLOCK = 48  # columns
 LANES = 16  # keys are padded to a multiple of this, which the processor compares at once
+_ANY_RESTAURANT = -2  # with stacking, of a route that has a gap for a pickup
 _FEW = 320  # couriers, up to whom one pass over all is quicker than blocks
 
 UNRANKED = 1 << 62
@@ -99,8 +100,9 @@ def post(known: Known, index: Indexes, number: int) -> None:
     board[X, column], board[Y, column], board[SPEED, column] = courier.free_x, courier.free_y, courier.speed
     board[LAST_MINUTE, column], board[IS_IDLE, column] = courier.off, courier.stage == IDLE
     board[DECLINED, column], board[ROW, column] = courier.declined, courier.row
-    last = courier.open_stop
-    board[OPEN_RESTAURANT, column] = NONE if last == NONE else known.stops[last].restaurant
+    restaurant = NONE if courier.open_stop == NONE else known.stops[courier.open_stop].restaurant
+    has_gap = known.rules.stacking and is_open and courier.stop_count > courier.committed
+    board[OPEN_RESTAURANT, column] = _ANY_RESTAURANT if has_gap else restaurant
     if len(known.distances.by_east):
         board[PLACE, column], board[VEHICLE, column] = courier.free_place, courier.vehicle
     index.header.changes += 1
@@ -196,7 +198,7 @@ def find_candidates(known: Known, index: Indexes, order: int, found: Array) -> i
                 keys[last - first + place] = best[place]
             count = least_keys(keys, last - first + count, best)
         if known.rules.stacking:
-            count = _rank_insertions(known, index, request, (first, last, NONE), best, count)
+            count = _rank_insertions(known, index, request, (first, last, _ANY_RESTAURANT), best, count)
         block = _next_block(index, blocks, best[-1], nearest_idle) if blocks else NONE
     if not known.rules.stacking:
         restaurant, bundles = known.stops[2 * order].restaurant, 0
@@ -276,15 +278,12 @@ def _rank_insertions(
 ) -> int:
     """Let couriers into `best` by an insertion. `among` is a range of columns, and their open restaurant."""
     board, (first, last, restaurant) = index.board, among
-    for column in range(first, last):
-        if board[OPEN_RESTAURANT, column] != restaurant:
-            continue
+    columns, listed = index.scratch[KEYS], 0
+    for column in range(first, last):  # listed first, since a branch for each courier costs more
+        columns[listed] = column
+        listed += (board[OPEN_RESTAURANT, column] == restaurant) & (board[DECLINED, column] != request.order)
+    for column in columns[:listed]:
         bound, row = _minutes_of(best[-1]), int(board[ROW, column])
-        # An insertion holds the route's last drop-off until the order is ready: that is delay, and work too.
-        is_late = 2 * (request.earliest - board[FREE_AT, column]) > bound
-        is_closed = is_late or board[FREE_AT, column] == NEVER or board[IS_IDLE, column] == 1.0
-        if (restaurant == NONE and is_closed) or board[DECLINED, column] == request.order:
-            continue
         courier = known.couriers[index.on_duty[row]]
         offer = cheapest_insertion(known, request, courier, NO_OFFER, bound, (CHEAPEST, CHEAPEST))
         key = rank_key(offer.price, offer.metres, row)

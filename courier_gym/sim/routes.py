@@ -300,12 +300,13 @@ def cheapest_insertion(
         else:
             is_open = wanted[0] == passed
         is_open &= (passed > 0 or not courier.committed) and not _is_same_visit(at, stop)
-        held = request.earliest + request.service.after_pickup - stop.time if stop.restaurant == NONE else 0
-        if (
-            is_open
-            and at.load < courier.capacity
-            and max(held, at.time - request.earliest, 0) + least_work <= bound
-        ):
+        # Were the restaurant right here, the next drop-off would still wait for the kitchen, and with it
+        # all the others if no pickup is left to take up the delay.
+        soonest = max(request.earliest, at.time)
+        held = max(soonest + request.service.after_pickup + request.service.before_dropoff - stop.time, 0)
+        is_all_doors = courier.stop_count - passed == at.load
+        least = held * at.load + max(held, least_work) if is_all_doors else least_work
+        if is_open and at.load < courier.capacity and soonest - request.earliest + least <= bound:
             metres, drive = leg_to(known, courier, at, own_stop, request.pace)
             loaded = _follow(known, at, 2 * request.order, drive)
             puts_off_break = at.load > 0 and loaded.time >= at.break_due and not _is_same_visit(at, own_stop)
