@@ -70,6 +70,7 @@ class Field(NamedTuple):
     scales: Any  # (layers, 2) each layer's worth now, and its reach in metres
     targets: Any  # (places,) the zone of each hub among the places
     drives: Any  # (places,) the minutes to it
+    squares: Any  # (places,) of metres
 
 
 def empty_field(rows: int, zones: int) -> Field:
@@ -84,6 +85,7 @@ def empty_field(rows: int, zones: int) -> Field:
         scales=np.zeros((layers, 2)),
         targets=np.zeros(places, np.int64),
         drives=np.zeros(places),
+        squares=np.zeros(places),
     )
 
 
@@ -159,62 +161,55 @@ def put_place(field: Field, place: int, spot: tuple[float, float, int]) -> None:
 
 
 @inlined
-def _nearness(distances: Distances, by_table: bool, start: Any, hub: Any, per_square_metre: float) -> float:
-    """Cover is the whole fleet's, so it goes by the first vehicle's streets."""
-    if by_table:
-        square = (
-            trip_metres(distances, 0, (start[0], start[1], int(start[2])), (hub[0], hub[1], int(hub[2]))) ** 2
-        )
-    else:
-        east, north = start[0] - hub[0], start[1] - hub[1]
-        square = (east * east + north * north) * (distances.detour * distances.detour)
+def _nearness(square: float, per_square_metre: float) -> float:
     root = 1.0 / (1.0 + square * per_square_metre)
-    return float(root * root)
+    return root * root
+
+
+@inlined
+def _squares(
+    distances: Distances, point: Any, others: Any, start: int, end: int, is_hub: bool, squares: Any
+) -> None:
+    """The squared metres to the hub `point` from some of `others` or, if it is no hub, from it to them.
+
+    Cover is the whole fleet's, so it goes by the first vehicle's streets.
+    """
+    x, y, places = others[0][start:end], others[1][start:end], others[2][start:end]
+    own, stretch = (point[0], point[1], int(point[2])), distances.detour * distances.detour
+    if len(distances.by_east):
+        for row in range(len(x)):
+            other = x[row], y[row], int(places[row])
+            metres = (
+                trip_metres(distances, 0, other, own) if is_hub else trip_metres(distances, 0, own, other)
+            )
+            squares[row] = metres * metres
+    else:  # a loop of its own, which the processor takes several rows at a time
+        for row in range(len(x)):
+            east, north = x[row] - own[0], y[row] - own[1]
+            squares[row] = (east * east + north * north) * stretch
 
 
 @inlined
 def add_cover(distances: Distances, field: Field, layer: int, place: int, amount: float) -> None:
-    start = field.places[0, place], field.places[1, place], field.places[2, place]
-    supply, falloff = field.supply[layer], field.scales[layer, 1] ** -2
-    x, y, places = field.hubs[0], field.hubs[1], field.hubs[2]
-    if len(distances.by_east):  # two loops, so that the processor can take straight lines several at a time
-        for zone in range(len(supply)):
-            supply[zone] += amount * _nearness(
-                distances, True, start, (x[zone], y[zone], places[zone]), falloff
-            )
-    else:
-        for zone in range(len(supply)):
-            supply[zone] += amount * _nearness(distances, False, start, (x[zone], y[zone], 0.0), falloff)
+    supply, falloff, squares = field.supply[layer], field.scales[layer, 1] ** -2, field.squares
+    _squares(distances, field.places[:, place], field.hubs, 0, len(supply), False, squares)
+    for zone in range(len(supply)):
+        supply[zone] += amount * _nearness(squares[zone], falloff)
 
 
 @subkernel
 def value_places(distances: Distances, layer: Layer, field: Field, index: int, start: int, end: int) -> None:
     """What a courier at each place adds to the share of demand that is served, beside all the others."""
-    if len(distances.by_east):
-        _value_places(distances, True, layer, field, index, (start, end))
-    else:
-        _value_places(distances, False, layer, field, index, (start, end))
-
-
-@inlined
-def _value_places(
-    distances: Distances, by_table: bool, layer: Layer, field: Field, index: int, span: tuple[int, int]
-) -> None:
-    start, end = span
-    x, y, places = field.places[0][start:end], field.places[1][start:end], field.places[2][start:end]
-    own, values, falloff = (
-        field.own[index][start:end],
-        field.values[index][start:end],
-        field.scales[index, 1] ** -2,
-    )
+    own, values, squares = field.own[index][start:end], field.values[index][start:end], field.squares
+    falloff = field.scales[index, 1] ** -2
     for place in range(len(values)):
         values[place] = 0.0
     for zone in range(len(field.shares)):
-        hub = field.hubs[0, zone], field.hubs[1, zone], field.hubs[2, zone]
+        _squares(distances, field.hubs[:, zone], field.places, start, end, True, squares)
         crowd = layer.saturation + field.supply[index, zone]
         stake = field.scales[index, 0] * field.shares[zone] * (1.0 + layer.saturation)
         for place in range(len(values)):
-            near = _nearness(distances, by_table, (x[place], y[place], places[place]), hub, falloff)
+            near = _nearness(squares[place], falloff)
             others = crowd - own[place] * near
             values[place] += stake * near / (others * (others + near))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from courier_gym.arrays import Array, Record
 from courier_gym.jit import inlined, prefetch, subkernel
-from courier_gym.scenarios.travel import OFF_TABLE, Distances, trip_metres
+from courier_gym.scenarios.travel import Distances, metres_between, trip_metres
 from courier_gym.sim.routes import (
     CHEAPEST,
     NO_OFFER,
@@ -229,9 +229,17 @@ def candidate_offer(known: Known, index: Indexes, request: Request, found: Array
 def _rank_own_trips(known: Known, index: Indexes, request: Request, first: int, last: int) -> tuple[int, int]:
     """Key these columns by the order as a trip of its own. Returns the least, and the nearest idle."""
     restaurant = float(known.stops[2 * request.order].restaurant)
-    if len(known.distances.by_east):
-        return _rank_columns(known.distances, True, index, request, restaurant, first, last)
-    return _rank_columns(known.distances, False, index, request, restaurant, first, last)
+    distances, board, trips = known.distances, index.board, index.trips
+    if not len(distances.by_east):
+        return _rank_columns(distances, False, index, request, restaurant, first, last)
+    for column in range(first, last):  # looked up first, so that the rest can be worked out several at a time
+        vehicle, end = (
+            int(board[VEHICLE, column]),
+            (board[X, column], board[Y, column], int(board[PLACE, column])),
+        )
+        trips[0, column] = trip_metres(distances, vehicle, end, request.restaurant)
+        trips[1, column] = trip_metres(distances, vehicle, request.restaurant, request.door)
+    return _rank_columns(distances, True, index, request, restaurant, first, last)
 
 
 @inlined
@@ -244,16 +252,24 @@ def _rank_columns(
     first: int,
     last: int,
 ) -> tuple[int, int]:
-    """It is compiled once for each value of `by_table`, so that straight lines look nothing up."""
-    board, keys, least, nearest_idle = index.board, index.scratch[KEYS], UNRANKED, UNRANKED
-    goal = request.restaurant if by_table else (request.restaurant[0], request.restaurant[1], OFF_TABLE)
+    """Each call is compiled for its own `by_table`, so that the loop has no branch."""
+    board, trips, keys, least, nearest_idle = (
+        index.board,
+        index.trips,
+        index.scratch[KEYS],
+        UNRANKED,
+        UNRANKED,
+    )
+    x, y, detour = request.restaurant[0], request.restaurant[1], distances.detour
+    direct = metres_between(x, y, request.door[0], request.door[1]) * detour
     for place in range(np.uint64(last - first)):
         column = np.uint64(first) + place  # unsigned, or each read would test for a negative index
-        vehicle, end = (
-            (int(board[VEHICLE, column]), int(board[PLACE, column])) if by_table else (0, OFF_TABLE)
+        metres = (
+            trips[0, column]
+            if by_table
+            else metres_between(board[X, column], board[Y, column], x, y) * detour
         )
-        metres = trip_metres(distances, vehicle, (board[X, column], board[Y, column], end), goal)
-        loaded = trip_metres(distances, vehicle, goal, request.door)
+        loaded = trips[1, column] if by_table else direct
         free_at, off, row = (
             int(board[FREE_AT, column]),
             int(board[LAST_MINUTE, column]),

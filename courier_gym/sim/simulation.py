@@ -65,6 +65,7 @@ class Simulation:
                 on_duty=rows(np.int64, 0),
                 board=rows(float, BOARD_LINES, 0),
                 blocks=rows(float, BLOCK_LINES, 0),
+                trips=np.zeros((2, 0)),
                 scratch=np.zeros((SCRATCH_LINES, zones + MOST_CANDIDATES + LANES), np.int64),
             ),
         )
@@ -112,7 +113,7 @@ class Simulation:
         orders, shifts, legs = (room if need <= room else int(need * _ROOM_TO_GROW) for need, room in needs)
         self._room = orders, shifts, legs
         known, hidden, index = self.worlds
-        by_courier = dict.fromkeys(("on_duty", "board"), shifts)
+        by_courier = dict.fromkeys(("on_duty", "board", "trips"), shifts)
         scratch = shifts + MOST_CANDIDATES + LANES
         self.worlds = World(
             _grown(known, orders=orders, stops=2 * orders, couriers=shifts, legs=legs),

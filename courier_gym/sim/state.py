@@ -283,6 +283,7 @@ class Indexes(NamedTuple):
     on_duty: Array  # the couriers on duty, by row
     board: Array  # (lines, columns) and
     blocks: Array  # (lines, blocks): see `candidates`
+    trips: Array  # (2, columns) metres, and
     scratch: Array  # (SCRATCH_LINES, any) whole numbers, which hold nothing from one call to the next
 
 
@@ -321,6 +322,7 @@ def world_at(worlds: World, day: int) -> World:
             index.on_duty[day],
             index.board[day],
             index.blocks[day],
+            index.trips,
             index.scratch,
         ),
     )
