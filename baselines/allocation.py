@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from courier_gym import Agent, AgentSpec, NotAvailableError, ZoneObservation, ZoneScenario
-from courier_gym.toolkit import worth_of_trips
 
 Array = NDArray[Any]
 MOST_STATES = 100_000_000  # the policy takes a byte for each
@@ -41,10 +40,12 @@ class WorthTheTrip:
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         if not env.get_wrapper_attr("has_clock"):
             raise NotAvailableError("worth-the-trip needs a scenario with travel; without it, it is greedy.")
-        self._env = env.unwrapped
+        from courier_gym.toolkit import worth_of_trips  # it loads Numba, which a list of agents does not need
+
+        self._env, self._worth = env.unwrapped, worth_of_trips
 
     def act(self, obs: Any, info: dict[str, Any]) -> int:
-        return int(worth_of_trips(self._env, obs).argmax())
+        return int(self._worth(self._env, obs).argmax())
 
 
 class Optimal:

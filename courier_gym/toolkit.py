@@ -5,7 +5,7 @@ An ordinary agent needs none of them. Importing this module loads Numba.
 
 from courier_gym.envs.catalog import built_in_id
 from courier_gym.jit import fixed_kernel, handle, inlined, kernel, subkernel
-from courier_gym.scenarios.travel import Distances, locate, metres_between, travel_minutes, trip_metres
+from courier_gym.scenarios.distances import Distances, locate, metres_between, travel_minutes, trip_metres
 from courier_gym.sim.zones import worth_of_trips
 
 __all__ = [

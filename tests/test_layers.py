@@ -164,3 +164,10 @@ def test_agents_use_only_public_names(package):
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, courier_gym; print(*{'numba', 'torch', 'pandas', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_listing_the_names_does_not_load_numba():
+    code = (
+        "import sys; from courier_gym.cli.main import main; main(['list']); sys.exit('numba' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

@@ -9,7 +9,6 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from courier_gym import Weights, ZoneObservation
-from courier_gym.toolkit import built_in_id
 
 from ..shipped import scenario_name, weights_that_fit
 
@@ -49,6 +48,8 @@ class Scorer:
 def shipped_file(name: str, env: gym.Env[Any, Any]) -> Path:
     """A city view has one set of weights for every city; the other envs have one for each preset."""
     for_any_city = isinstance(encoder_for(env), CityEncoder)
+    from courier_gym.toolkit import built_in_id  # it loads Numba, which a list of agents does not need
+
     return SHIPPED / f"{name}-{built_in_id(env) if for_any_city else scenario_name(env)}.npz"
 
 

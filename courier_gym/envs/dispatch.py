@@ -21,7 +21,7 @@ from courier_gym.envs.choices import (
     squash,
 )
 from courier_gym.jit import fixed_kernel, subkernel
-from courier_gym.scenarios.travel import trip_metres
+from courier_gym.scenarios.distances import trip_metres
 from courier_gym.sim.candidates import candidate_offer, find_candidates
 from courier_gym.sim.futures import Tables, check_extra
 from courier_gym.sim.minute import assign, is_over, tick

@@ -24,7 +24,7 @@ from courier_gym.envs.choices import (
 )
 from courier_gym.jit import fixed_kernel, subkernel
 from courier_gym.parameters import check_number
-from courier_gym.scenarios.travel import trip_metres
+from courier_gym.scenarios.distances import trip_metres
 from courier_gym.sim.candidates import KEYS, ROW_MASK, least_keys, rank_key
 from courier_gym.sim.futures import Tables, check_extra
 from courier_gym.sim.minute import assign_earliest_pickup, is_over, move, tick, way_to_hub

@@ -9,7 +9,6 @@ import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError
-from courier_gym.jit import kernel
 
 VEHICLES = ("walking", "bicycle", "motorbike", "car")
 
@@ -202,24 +201,11 @@ def _contracted(graph: Any, entries: Array) -> tuple[Any, Array]:
             np.concatenate([metres[stay], metres[into] + metres[onward]]),
             count - removed.sum(),
         )
-        _drop_detours(graph.indptr, graph.indices, graph.data, np.full(graph.shape[0], -1))
+        from courier_gym.scenarios.distances import drop_detours
+
+        drop_detours(graph.indptr, graph.indices, graph.data, np.full(graph.shape[0], -1))
         graph.eliminate_zeros()
         entries = renumbered[entries]
-
-
-@kernel
-def _drop_detours(starts: Array, heads: Array, metres: Array, arc_to: Array) -> None:
-    """Zero each arc that two others beat. No shortest way needs it, and shortcuts would breed from it."""
-    for tail in range(len(starts) - 1):
-        for arc in range(starts[tail], starts[tail + 1]):
-            arc_to[heads[arc]] = arc
-        for first in range(starts[tail], starts[tail + 1]):
-            for second in range(starts[heads[first]], starts[heads[first] + 1]):
-                direct = arc_to[heads[second]]
-                if direct >= starts[tail] and abs(metres[first]) + abs(metres[second]) < metres[direct]:
-                    metres[direct] *= -1
-    for arc in range(len(metres)):
-        metres[arc] = max(metres[arc], 0.0)
 
 
 def _arcs(nodes: Array, segments: Array, access: Array) -> tuple[Array, Array, Array]:

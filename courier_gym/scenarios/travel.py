@@ -4,20 +4,20 @@ A table is a user's own, or is measured along streets.
 """
 
 import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from courier_gym.arrays import Array
 from courier_gym.errors import CourierGymError, unknown
-from courier_gym.jit import inlined, kernel
 from courier_gym.parameters import check_number
 from courier_gym.scenarios.streets import VEHICLES, Router, Streets, VehicleNetwork, networks_of
 
-OFF_TABLE = -1  # the place of a point that has none within reach
+if TYPE_CHECKING:
+    from courier_gym.scenarios.distances import Distances
+
 EARTH_METRES = 6_371_000
 MOST_VEHICLES = 8
 MOST_PLACES = 10_000  # a table of 400 MB for each vehicle
@@ -28,24 +28,6 @@ _MARGIN_METRES = 10_000  # streets farther than this beyond all points are dropp
 _SAME_DOOR_METRES = 10.0
 _CENTRING_PASSES = 5
 _ROWS_AT_ONCE = 256
-
-
-class Distances(NamedTuple):
-    """A city's travel as compiled code reads it: pass `travel.distances` to a kernel.
-
-    Attributes:
-        table: Metres, flattened from (vehicles, to, from), so that all trips to one place lie side by side.
-        by_east: (places, 3) each place's x, y and row, sorted by x.
-        reach: Metres from a point to its place, at most.
-        detour: Multiplies the straight line where the table does not apply.
-        least_detour: No trip is shorter than this times the straight line between its places.
-    """
-
-    table: Array
-    by_east: Array
-    reach: float
-    detour: float
-    least_detour: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +54,10 @@ class Travel:
     streets: Streets | None = None
 
     @functools.cached_property
-    def distances(self) -> Distances:
+    def distances(self) -> "Distances":
         """The same for kernels, which pass it to `trip_metres`."""
+        from courier_gym.scenarios.distances import Distances
+
         rows = np.argsort(self.places[:, 0], kind="stable")
         by_east = np.ascontiguousarray(np.column_stack([self.places[rows], rows]), float)
         table = np.ascontiguousarray(self.table.transpose(0, 2, 1), np.float32).ravel()
@@ -91,10 +75,12 @@ class Travel:
         Args:
             points: (..., 2) metres east and north.
         """
+        from courier_gym.scenarios.distances import OFF_TABLE, locate_all
+
         points = np.asarray(points, float)
         found = np.full(points.shape[:-1], OFF_TABLE)
         if len(self.places):
-            _locate_all(self.distances, np.array(points.reshape(-1, 2), order="C"), found.reshape(-1))
+            locate_all(self.distances, np.array(points.reshape(-1, 2), order="C"), found.reshape(-1))
         return found
 
     def metres(self, starts: Any, ends: Any, vehicle: Any = 0) -> Array:
@@ -110,8 +96,10 @@ class Travel:
         straight: Array = np.sqrt(east * east + north * north) * self.detour
         if not len(self.places):
             return straight
+        from courier_gym.scenarios.distances import is_listed
+
         start, end = self.locate(starts), self.locate(ends)
-        return np.where(_is_listed(start, end), self.table[vehicle, start, end], straight)
+        return np.where(is_listed(start, end), self.table[vehicle, start, end], straight)
 
     def path(self, start: Any, end: Any, vehicle: int = 0) -> Array:
         """(corners, 2) the way that one trip takes: along the streets where they apply, or else straight.
@@ -121,8 +109,10 @@ class Travel:
             end: Where it ends.
             vehicle: A row of `vehicles`.
         """
+        from courier_gym.scenarios.distances import is_listed
+
         first, last = self.locate([start, end]).tolist()
-        if self.streets is None or not _is_listed(first, last):
+        if self.streets is None or not is_listed(first, last):
             return np.array([start, end], float)
         return np.vstack([start, _path(self, vehicle, first, last), end])
 
@@ -231,82 +221,3 @@ def _router(travel: Travel, vehicle: int) -> Router:
 @functools.lru_cache(4096)
 def _path(travel: Travel, vehicle: int, start: int, end: int) -> Array:
     return _router(travel, vehicle).path(start, end, travel.table[vehicle, start, end] + 2 * USUAL_REACH)
-
-
-@inlined
-def metres_between(x: float, y: float, other_x: float, other_y: float) -> float:
-    """The straight line between two points, whatever the city's streets.
-
-    Args:
-        x: Metres east of the first point.
-        y: Metres north of it.
-        other_x: Metres east of the second point.
-        other_y: Metres north of it.
-    """
-    return math.sqrt((x - other_x) * (x - other_x) + (y - other_y) * (y - other_y))
-
-
-@inlined
-def trip_metres(
-    distances: Distances, vehicle: int, start: tuple[float, float, int], end: tuple[float, float, int]
-) -> float:
-    """`Travel.metres` for one trip, in a kernel.
-
-    Args:
-        distances: The city's `travel.distances`.
-        vehicle: A row of the city's `travel.vehicles`.
-        start: The x, y and place at which the trip begins.
-        end: The x, y and place at which it ends.
-    """
-    if _is_listed(start[2], end[2]):
-        count = len(distances.by_east)
-        return float(distances.table[(vehicle * count + end[2]) * count + start[2]])
-    return metres_between(start[0], start[1], end[0], end[1]) * distances.detour
-
-
-@inlined
-def travel_minutes(metres: float, speed: float, pace: float) -> int:
-    """The whole minutes that a trip takes, rounded up.
-
-    Args:
-        metres: The trip's length.
-        speed: Metres a minute on empty, dry roads.
-        pace: The factor by which traffic and rain slow it.
-    """
-    return math.ceil(metres * pace / speed)
-
-
-@inlined
-def locate(distances: Distances, x: float, y: float) -> int:
-    """The nearest place within reach. The search spreads east and west until no place can be nearer.
-
-    Args:
-        distances: The city's `travel.distances`.
-        x: Metres east of the point.
-        y: Metres north of it.
-    """
-    places = distances.by_east
-    low, high = 0, len(places)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if places[middle, 0] < x else (low, middle)
-    nearest, least = OFF_TABLE, distances.reach**2
-    for step in (-1, 1):
-        row = low + min(step, 0)
-        while 0 <= row < len(places) and (places[row, 0] - x) ** 2 <= least:
-            squared = (places[row, 0] - x) ** 2 + (places[row, 1] - y) ** 2
-            if squared < least or (squared == least and nearest == OFF_TABLE):
-                nearest, least = int(places[row, 2]), squared
-            row += step
-    return nearest
-
-
-@inlined
-def _is_listed(start: Any, end: Any) -> Any:
-    return (start != end) & (start != OFF_TABLE) & (end != OFF_TABLE)
-
-
-@kernel
-def _locate_all(distances: Distances, points: Array, found: Array) -> None:
-    for row in range(len(points)):
-        found[row] = locate(distances, points[row, 0], points[row, 1])

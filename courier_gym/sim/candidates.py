@@ -12,7 +12,7 @@ import numpy as np
 
 from courier_gym.arrays import Array, Record
 from courier_gym.jit import inlined, prefetch, subkernel
-from courier_gym.scenarios.travel import Distances, metres_between, trip_metres
+from courier_gym.scenarios.distances import Distances, metres_between, trip_metres
 from courier_gym.sim.routes import (
     CHEAPEST,
     NO_OFFER,

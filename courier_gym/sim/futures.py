@@ -12,8 +12,8 @@ from courier_gym.errors import CourierGymError
 from courier_gym.jit import fixed_kernel, inlined, subkernel
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import DAY_MINUTES, HOURS, MOST_ROWS, ORDER, QUARTERS, SHIFT, check_rows
+from courier_gym.scenarios.distances import locate, trip_metres
 from courier_gym.scenarios.sampling import DaySampler, DaySoFar
-from courier_gym.scenarios.travel import locate, trip_metres
 from courier_gym.scenarios.validation import FARTHEST_METRES
 from courier_gym.sim import state
 from courier_gym.sim.columns import FLEET_COLUMNS

@@ -9,7 +9,7 @@ from courier_gym.arrays import Array, Record
 from courier_gym.draws import factor, uniform
 from courier_gym.jit import inlined, prefetch, subkernel
 from courier_gym.scenarios.day import CLOSING, HOURS, QUARTERS
-from courier_gym.scenarios.travel import locate, travel_minutes, trip_metres
+from courier_gym.scenarios.distances import locate, travel_minutes, trip_metres
 from courier_gym.sim.candidates import add_column, find_candidates, post
 from courier_gym.sim.cost import book, book_loss, expect
 from courier_gym.sim.routes import (

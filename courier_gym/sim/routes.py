@@ -13,7 +13,7 @@ import numpy as np
 from courier_gym.arrays import Record
 from courier_gym.jit import inlined, subkernel
 from courier_gym.scenarios.day import CLOSING
-from courier_gym.scenarios.travel import travel_minutes, trip_metres
+from courier_gym.scenarios.distances import travel_minutes, trip_metres
 from courier_gym.sim.cost import expect
 from courier_gym.sim.state import COLLECTING, DELIVERING, MOVING, NEVER, NONE, OFF, SHELF_MINUTES, Known
 

@@ -14,7 +14,7 @@ from courier_gym.jit import fixed_kernel, handle, inlined
 from courier_gym.parameters import parameters_of
 from courier_gym.scenarios.city import City
 from courier_gym.scenarios.day import CLOSING, ORDER, QUARTERS, SHIFT, Day, by_start_of_shift
-from courier_gym.scenarios.travel import Distances
+from courier_gym.scenarios.distances import Distances
 from courier_gym.sim import state
 from courier_gym.sim.candidates import BLOCK, BLOCK_LINES, BOARD_LINES, LANES, SCRATCH_LINES
 from courier_gym.sim.minute import assign_earliest_pickup, is_over, tick

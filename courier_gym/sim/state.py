@@ -11,7 +11,8 @@ import numpy as np
 from courier_gym.arrays import Array, Record
 from courier_gym.jit import by_reference, pasted
 from courier_gym.scenarios.day import HOURS, QUARTERS
-from courier_gym.scenarios.travel import MOST_VEHICLES, Distances
+from courier_gym.scenarios.distances import Distances
+from courier_gym.scenarios.travel import MOST_VEHICLES
 
 NONE = -1
 NEVER = 1 << 30
