@@ -95,3 +95,12 @@ def test_a_stored_study_refuses_a_new_parameter_that_is_set_and_an_agent_that_pl
     (study / "episodes.jsonl").write_text(first.replace('"total": -206.', '"total": -207.') + "\n")
     with pytest.raises(courier_gym.CourierGymError, match="'earliest-pickup' no longer plays seed 0 of tiny"):
         resume(study)
+
+
+def test_a_city_of_format_2_keeps_its_table_vehicles_lateness_and_stacking():
+    town = STORED.with_name("format-2") / "town"
+    city = courier_gym.load_scenario(town)
+    assert (city.map.travel.vehicles, city.rules.stacking) == (("bicycle", "car"), True)
+    assert city.days[0].orders["lateness"].any()
+    evaluation = courier_gym.evaluate(DISPATCH, ["earliest-pickup"], scenario=town, episodes=1, against=None)
+    assert evaluation["earliest-pickup"].mean_return == pytest.approx(-2189.32, abs=0.01)
