@@ -130,7 +130,7 @@ def _widen(known: Known, courier: Record, box: Array) -> None:
 
 
 @subkernel
-def rebuild_board(known: Known, index: Indexes) -> None:
+def _rebuild_board(known: Known, index: Indexes) -> None:
     """Drop the blank columns and, in a large fleet, put neighbours side by side."""
     header, count, order = index.header, known.clock.on_duty, index.scratch[KEYS]
     header.columns, header.has_blocks = 0, count > _FEW
@@ -181,7 +181,7 @@ def find_candidates(known: Known, index: Indexes, order: int, found: Array) -> i
     header, on_duty = index.header, known.clock.on_duty
     worn = header.changes > on_duty // 2 if header.has_blocks else on_duty > _FEW
     if worn or header.blanks > LANES:
-        rebuild_board(known, index)
+        _rebuild_board(known, index)
     request, best, keys = request_of(known, order), index.scratch[BEST][: len(found)], index.scratch[KEYS]
     blocks = _bound_blocks(known, index, request) if header.has_blocks else 0
     for place in range(len(best)):
@@ -319,16 +319,14 @@ def _bound_blocks(known: Known, index: Indexes, request: Request) -> int:
     """Give each block the least key that a courier of it could have, and return how many there are."""
     count: int = (index.header.columns + BLOCK - 1) // BLOCK
     boxes, distances = index.blocks, known.distances
-    slack = (
-        2.0 * distances.reach if len(distances.by_east) else 0.0
-    )  # a point may lie this far from its place
+    # A point may lie this far from its place.
+    slack = 2.0 * distances.reach if len(distances.by_east) else 0.0
     x, y, top_speed = request.restaurant[0], request.restaurant[1], 1.0
     for vehicle in range(known.rules.vehicle_count):
         top_speed = max(top_speed, known.clock.top_speeds[vehicle])
     before = request.service.before_pickup
-    now = (
-        request.now - before * known.rules.stacking
-    )  # a courier who is at the restaurant has had its service
+    # A courier who is at the restaurant has had its service.
+    now = request.now - before * known.rules.stacking
     for block in range(count):
         east = max(boxes[WEST, block] - x, x - boxes[EAST, block], 0.0)
         north = max(boxes[SOUTH, block] - y, y - boxes[NORTH, block], 0.0)

@@ -10,7 +10,7 @@ from courier_gym.draws import factor, uniform
 from courier_gym.jit import inlined, prefetch, subkernel
 from courier_gym.scenarios.day import CLOSING, HOURS, QUARTERS
 from courier_gym.scenarios.distances import locate, travel_minutes, trip_metres
-from courier_gym.sim.candidates import add_column, find_candidates, post
+from courier_gym.sim.candidates import KEYS, add_column, find_candidates, post
 from courier_gym.sim.cost import book, book_loss, expect
 from courier_gym.sim.routes import (
     CHEAPEST,
@@ -226,7 +226,7 @@ def start_shift(world: World, number: int) -> None:
 @subkernel
 def _advance_couriers(world: World) -> None:
     known, hidden, index = world.known, world.hidden, world.indexes
-    clock, due, count = known.clock, index.scratch[0], 0
+    clock, due, count = known.clock, index.scratch[KEYS], 0
     for number in index.on_duty[: clock.on_duty]:  # listed first, since a branch for each courier costs more
         due[count] = number
         count += hidden.couriers[number].wake <= clock.minute

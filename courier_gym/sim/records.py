@@ -138,7 +138,7 @@ def _rides(orders: Table) -> dict[str, float]:
     """How long food is on the road, and how many orders a courier takes before it is next without any."""
     delivered = ~np.isnan(orders["dropoff"])
     rides, direct = (orders["dropoff"] - orders["pickup"])[delivered], orders["direct_minutes"][delivered]
-    waves = count_waves(*(orders[name][delivered] for name in ("courier", "assigned", "dropoff")))
+    waves = _count_waves(*(orders[name][delivered] for name in ("courier", "assigned", "dropoff")))
     return {
         "ride_minutes": _mean(rides, math.nan),
         "extra_ride_minutes": _mean(np.maximum(rides - direct, 0), math.nan),
@@ -147,13 +147,12 @@ def _rides(orders: Table) -> dict[str, float]:
     }
 
 
-def count_waves(couriers: Array, starts: Array, ends: Array) -> int:
+def _count_waves(couriers: Array, starts: Array, ends: Array) -> int:
     """The runs of orders in which each starts before an earlier one of its courier has ended."""
     starts, ends = starts + couriers * NEVER, ends + couriers * NEVER
     by_start = np.argsort(starts)
-    return int(np.count_nonzero(starts[by_start][1:] >= np.maximum.accumulate(ends[by_start])[:-1])) + (
-        len(starts) > 0
-    )
+    follows_gap = starts[by_start][1:] >= np.maximum.accumulate(ends[by_start])[:-1]
+    return int(np.count_nonzero(follows_gap)) + (len(starts) > 0)
 
 
 def _work(couriers: Table) -> dict[str, float]:

@@ -18,9 +18,8 @@ from courier_gym.sim.cost import expect
 from courier_gym.sim.state import COLLECTING, DELIVERING, MOVING, NEVER, NONE, OFF, SHELF_MINUTES, Known
 
 CHEAPEST = -1  # in place of a position in a route
-_wide: Any = (
-    np.int64
-)  # records hold shorter integers, and a tuple must have the same types wherever it is made
+# Records hold shorter integers, and a tuple must have the same types wherever it is made.
+_wide: Any = np.int64
 
 
 class Service(NamedTuple):
@@ -251,7 +250,7 @@ def _is_allowed(request: Request, metres: float, pickup: int, off: int) -> bool:
 
 
 @inlined
-def may_join(known: Known, request: Request, courier: Record) -> bool:
+def _may_join(known: Known, request: Request, courier: Record) -> bool:
     """Whether the order is from the restaurant of a bundle that has room. It then joins, or is refused."""
     stops, last = known.stops, courier.open_stop
     return bool(last != NONE and stops[last].restaurant == stops[2 * request.order].restaurant)
@@ -267,7 +266,7 @@ def quote(known: Known, request: Request, courier: Record, bound: int, wanted: t
     count, best = _wide(courier.stop_count), NO_OFFER
     if courier.declined == request.order:
         return best
-    joins = may_join(known, request, courier)
+    joins = _may_join(known, request, courier)
     if courier.has_room and not joins and (wanted[0] == CHEAPEST or wanted == (count, count)):
         end = courier.free_x, courier.free_y, courier.free_place
         metres = trip_metres(known.distances, courier.vehicle, end, request.restaurant)
